@@ -1,0 +1,396 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
+/*
+ * The format of blocks and regions. Nothing else touches their bytes.
+ *
+ *   used block   | tag | size, PREV_FREE | payload ...                     |
+ *   free block   | tag | size, FREE      | next | prev | ...  | size, FREE |
+ *   cached block | tag | size, PREV_FREE | next | seal | ...               |
+ *   region       | next | end | seal | blocks ...      | 0 | PREV_FREE     |
+ *
+ * A used block's tag is the heap's key + its size + its state. The state is 0
+ * for a block with one reference and no alignment, so one comparison tells
+ * that a pointer is a block, of this heap, since the last reset, whose size is
+ * intact and which may be freed. The tag comes first, so that an overflow from
+ * below reaches it before the size.
+ *
+ * Neighbours write only a used block's PREV_FREE, and holders only its tag. A
+ * port can therefore change states without the lock that guards the rest.
+ *
+ * A free block's tag is its size. Free space too small for the links, down to
+ * one header, is a free block on no list; merging alone gets it back. The tail
+ * is free space with no header at all, and no free block comes before it.
+ */
+#ifndef TLSF_BLOCK_H
+#define TLSF_BLOCK_H
+
+#include "tlsf_hooks.h"
+
+struct TLSF_ALIASES tlsf_block {
+	tlsf_word_t tag;
+	tlsf_word_t size;
+	tlsf_link_t next;
+	tlsf_link_t prev;	/* first on its list: twice the list's number, so even */
+};
+
+/* A region goes by the offset of its first block. They are listed in order. */
+struct TLSF_ALIASES tlsf_region {
+	tlsf_link_t next;
+	tlsf_link_t end;	/* the end marker */
+	tlsf_link_t seal;
+};
+
+typedef tlsf_word_t TLSF_ALIASES tlsf_footer_t;
+
+#define TLSF_FREE	((tlsf_word_t)1)
+#define TLSF_PREV_FREE	((tlsf_word_t)2)
+#define TLSF_FLAGS	(TLSF_FREE | TLSF_PREV_FREE)
+
+/* A state is log2(alignment) << 20, plus references - 1 or one of these. */
+#define TLSF_CACHED	(TLSF_MAX_REFS + 0)
+#define TLSF_GARBAGE	(TLSF_MAX_REFS + 1)
+#define TLSF_JUDGED	(TLSF_MAX_REFS + 2)	/* garbage that a collector has picked up */
+#define TLSF_PENDING	(TLSF_MAX_REFS + 3)	/* the port will free it later */
+#define TLSF_ALIGN_SHIFT 20
+
+static TLSF_INLINE struct tlsf_block *tlsf_at(const struct tlsf_heap *heap, tlsf_off_t at)
+{
+	return (struct tlsf_block *)(heap->base + (uintptr_t)at);
+}
+
+static TLSF_INLINE tlsf_off_t tlsf_offset(const struct tlsf_heap *heap, const void *address)
+{
+	return (ptrdiff_t)((uintptr_t)address - heap->base);
+}
+
+static TLSF_INLINE tlsf_off_t tlsf_after(tlsf_off_t at, size_t size)
+{
+	return (ptrdiff_t)((size_t)at + size);
+}
+
+static TLSF_INLINE size_t tlsf_distance(tlsf_off_t from, tlsf_off_t to)
+{
+	return (size_t)to - (size_t)from;
+}
+
+static TLSF_INLINE struct tlsf_block *tlsf_block_of(const void *ptr)
+{
+	return (struct tlsf_block *)((uintptr_t)ptr - TLSF_HEADER);
+}
+
+static TLSF_INLINE void *tlsf_payload(const struct tlsf_block *block)
+{
+	return (void *)((uintptr_t)block + TLSF_HEADER);
+}
+
+static TLSF_INLINE size_t tlsf_size(const struct tlsf_block *block)
+{
+	return (size_t)(TLSF_LOAD(block->size) & ~TLSF_FLAGS);
+}
+
+static TLSF_INLINE size_t tlsf_payload_size(const struct tlsf_block *block)
+{
+	return tlsf_size(block) - TLSF_HEADER;
+}
+
+/* Whether any heap could serve @request; if so, tlsf_size_for() cannot overflow. */
+static TLSF_INLINE bool tlsf_possible(size_t request)
+{
+	return request - 1 < TLSF_MAX_REGION - TLSF_REGION_OVERHEAD - TLSF_HEADER;
+}
+
+static TLSF_INLINE size_t tlsf_size_for(size_t request)
+{
+	return TLSF_BLOCK_SIZE(request);
+}
+
+/* Whether a block with links could start at @at, going by the heap's bounds. */
+static TLSF_INLINE bool tlsf_in_bounds(const struct tlsf_heap *heap, tlsf_off_t at)
+{
+	return at >= heap->lo && at <= heap->hi && !((uintptr_t)tlsf_at(heap, at) % 8);
+}
+
+static TLSF_INLINE size_t tlsf_tail_size(const struct tlsf_heap *heap)
+{
+	return (tlsf_count_t)tlsf_distance(heap->tail, heap->tail_end);
+}
+
+/* Notes corruption that an operation has run into, for callers that see only NULL. */
+static TLSF_INLINE enum tlsf_status tlsf_damaged(struct tlsf_heap *heap, enum tlsf_status why)
+{
+	heap->damage = (uint8_t)why;
+	return why;
+}
+
+static TLSF_INLINE bool tlsf_is_corruption(enum tlsf_status status)
+{
+	return status >= TLSF_BAD_REGION;
+}
+
+/* Free blocks */
+
+static TLSF_INLINE bool tlsf_is_free(const struct tlsf_block *block)
+{
+	return block->size & TLSF_FREE;
+}
+
+static TLSF_INLINE bool tlsf_follows_free(const struct tlsf_block *block)
+{
+	return block->size & TLSF_PREV_FREE;
+}
+
+static TLSF_INLINE void tlsf_set_follows_free(struct tlsf_block *block, bool follows)
+{
+	TLSF_STORE(block->size,
+		   follows ? block->size | TLSF_PREV_FREE : block->size & ~TLSF_PREV_FREE);
+}
+
+static TLSF_INLINE size_t tlsf_free_size(const struct tlsf_block *block)
+{
+	return (size_t)block->tag;
+}
+
+static TLSF_INLINE bool tlsf_free_header_ok(const struct tlsf_block *block)
+{
+	return block->size == block->tag + TLSF_FREE;
+}
+
+/* In a block of just a header, the footer is the size word itself. */
+static TLSF_INLINE tlsf_footer_t *tlsf_footer_before(const struct tlsf_block *block)
+{
+	return (tlsf_footer_t *)((uintptr_t)block - sizeof(tlsf_word_t));
+}
+
+static TLSF_INLINE void tlsf_write_free_header(struct tlsf_block *block, size_t size)
+{
+	block->tag = (tlsf_word_t)size;
+	block->size = (tlsf_word_t)size + TLSF_FREE;
+}
+
+static TLSF_INLINE void tlsf_write_free(struct tlsf_block *block, size_t size)
+{
+	tlsf_write_free_header(block, size);
+	*tlsf_footer_before((void *)((uintptr_t)block + size)) = (tlsf_word_t)size + TLSF_FREE;
+}
+
+/* An absorbed header must not pass for a block when its address is freed again. */
+static TLSF_INLINE void tlsf_wipe(struct tlsf_block *block)
+{
+	tlsf_write_free_header(block, 0);
+}
+
+/* Follows the footer before @at to @start; false if no header there agrees with it. */
+static TLSF_INLINE bool tlsf_free_before(const struct tlsf_heap *heap, tlsf_off_t at,
+					 tlsf_off_t *start)
+{
+	tlsf_word_t size = *tlsf_footer_before(tlsf_at(heap, at)) - TLSF_FREE, tag;
+
+	*start = tlsf_after(at, -(size_t)size);
+	return tlsf_likely(!(size % TLSF_GRAIN) && size <= tlsf_distance(heap->lo, at) &&
+			   TLSF_PEEK(tag, &tlsf_at(heap, *start)->tag) && tag == size);
+}
+
+/* Used blocks */
+
+static TLSF_INLINE tlsf_word_t tlsf_plain_tag(const struct tlsf_heap *heap, size_t size)
+{
+	return heap->key + (tlsf_word_t)size;
+}
+
+static TLSF_INLINE void tlsf_write_used(const struct tlsf_heap *heap, struct tlsf_block *block,
+					size_t size, bool follows_free, tlsf_word_t state)
+{
+	block->tag = tlsf_plain_tag(heap, size) + state;
+	block->size = (tlsf_word_t)size | (follows_free ? TLSF_PREV_FREE : 0);
+}
+
+static TLSF_INLINE tlsf_word_t tlsf_state(const struct tlsf_heap *heap,
+					  const struct tlsf_block *block)
+{
+	return TLSF_LOAD(block->tag) - heap->key - (TLSF_LOAD(block->size) & ~TLSF_FLAGS);
+}
+
+static TLSF_INLINE void tlsf_set_state(const struct tlsf_heap *heap, struct tlsf_block *block,
+				       size_t size, tlsf_word_t state)
+{
+	TLSF_STORE(block->tag, tlsf_plain_tag(heap, size) + state);
+}
+
+/* Fails if another holder has changed the state from @old. */
+static TLSF_INLINE bool tlsf_swap_state(const struct tlsf_heap *heap, struct tlsf_block *block,
+					tlsf_word_t old, tlsf_word_t state)
+{
+	tlsf_word_t plain = tlsf_plain_tag(heap, tlsf_size(block));
+
+	return TLSF_SWAP(block->tag, plain + old, plain + state);
+}
+
+/* The state's low part: references - 1, TLSF_CACHED and so on. */
+static TLSF_INLINE unsigned int tlsf_use(tlsf_word_t state)
+{
+	return state & ((1U << TLSF_ALIGN_SHIFT) - 1);
+}
+
+static TLSF_INLINE void tlsf_set_use(const struct tlsf_heap *heap, struct tlsf_block *block,
+				     unsigned int use)
+{
+	tlsf_word_t state = tlsf_state(heap, block);
+
+	tlsf_set_state(heap, block, tlsf_size(block), state - tlsf_use(state) + use);
+}
+
+static TLSF_INLINE size_t tlsf_alignment(tlsf_word_t state)
+{
+	return (size_t)1 << (unsigned int)(state >> TLSF_ALIGN_SHIFT);
+}
+
+static TLSF_INLINE tlsf_word_t tlsf_aligned_state(size_t align)
+{
+	return align > TLSF_GRAIN ? tlsf_top_bit(align) << TLSF_ALIGN_SHIFT : 0;
+}
+
+static TLSF_INLINE bool tlsf_valid_alignment(size_t align)
+{
+	return align && !(align & (align - 1));
+}
+
+/* The bytes to skip from @block for a payload to be aligned. */
+static TLSF_INLINE size_t tlsf_padding(const struct tlsf_block *block, size_t align)
+{
+	return -(uintptr_t)tlsf_payload(block) & (align - 1);
+}
+
+/* Testing the alignment too leaves a stray word one chance in 2^10, not in 2^5. */
+static TLSF_INLINE bool tlsf_state_ok(const struct tlsf_block *block, tlsf_word_t state)
+{
+	return state >> TLSF_ALIGN_SHIFT < 8 * sizeof(size_t) &&
+	       !tlsf_padding(block, tlsf_alignment(state));
+}
+
+/* Reads the tag of what may not be a block at all. */
+static TLSF_INLINE bool tlsf_peek_tag(const struct tlsf_heap *heap, const struct tlsf_block *block,
+				      tlsf_word_t *tag)
+{
+	return tlsf_in_bounds(heap, tlsf_offset(heap, block)) && TLSF_PEEK(*tag, &block->tag);
+}
+
+/* Whether @block, which may be any address, is in state 0. Gives its size if so. */
+static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const struct tlsf_block *block,
+				      size_t *size)
+{
+	tlsf_word_t tag;
+
+	if (tlsf_unlikely(!tlsf_peek_tag(heap, block, &tag)))
+		return false;
+	*size = tlsf_size(block);
+	return tlsf_likely(tag == tlsf_plain_tag(heap, *size));
+}
+
+/* TLSF_OK if @block, which may be any address, is live. Gives its state, or 0 if it has none. */
+static TLSF_INLINE enum tlsf_status tlsf_check_live(const struct tlsf_heap *heap,
+						    const struct tlsf_block *block,
+						    tlsf_word_t *state)
+{
+	tlsf_word_t tag;
+
+	*state = 0;
+	if (tlsf_unlikely(!tlsf_peek_tag(heap, block, &tag)))
+		return TLSF_BAD_POINTER;
+	tag -= tlsf_plain_tag(heap, tlsf_size(block));
+	if (tlsf_likely(!tag))
+		return TLSF_OK;
+	if (!tlsf_state_ok(block, tag))
+		return tlsf_free_header_ok(block) ? TLSF_DOUBLE_FREE : TLSF_BAD_POINTER;
+	*state = tag;
+	return tlsf_use(tag) < TLSF_MAX_REFS ? TLSF_OK : TLSF_DOUBLE_FREE;
+}
+
+/* As tlsf_check_live(), for a caller that must be the only holder. */
+static TLSF_INLINE enum tlsf_status tlsf_check_sole(const struct tlsf_heap *heap,
+						    const struct tlsf_block *block,
+						    tlsf_word_t *state)
+{
+	enum tlsf_status status = tlsf_check_live(heap, block, state);
+
+	return !status && tlsf_use(*state) ? TLSF_SHARED : status;
+}
+
+/* As tlsf_check_live(), for a caller that only looks: garbage is still there. */
+static TLSF_INLINE enum tlsf_status tlsf_check_readable(const struct tlsf_heap *heap,
+							const struct tlsf_block *block)
+{
+	tlsf_word_t state;
+	enum tlsf_status status = tlsf_check_live(heap, block, &state);
+
+	return tlsf_use(state) > TLSF_CACHED ? TLSF_OK : status;
+}
+
+/* Cached blocks: the seal covers the link, the size and the heap's key. */
+
+static TLSF_INLINE tlsf_link_t tlsf_cache_seal(tlsf_link_t next, tlsf_word_t plain_tag)
+{
+	return next ^ (tlsf_link_t)plain_tag;
+}
+
+static TLSF_INLINE void tlsf_write_cached(const struct tlsf_heap *heap, struct tlsf_block *block,
+					  size_t size, tlsf_link_t next)
+{
+	tlsf_word_t plain = tlsf_plain_tag(heap, size);
+
+	TLSF_STORE(block->tag, plain + TLSF_CACHED);
+	block->next = next;
+	block->prev = tlsf_cache_seal(next, plain);
+}
+
+/* Gives a cached block's size and link, and whether its seal holds. */
+static TLSF_INLINE bool tlsf_read_cached(const struct tlsf_heap *heap,
+					 const struct tlsf_block *block, size_t *size,
+					 tlsf_link_t *next)
+{
+	*size = tlsf_size(block);
+	*next = block->next;
+	return tlsf_likely(block->prev == tlsf_cache_seal(*next, tlsf_plain_tag(heap, *size)));
+}
+
+/* Regions */
+
+static TLSF_INLINE struct tlsf_region *tlsf_region_at(const struct tlsf_heap *heap,
+						      tlsf_off_t first)
+{
+	return (struct tlsf_region *)((uintptr_t)tlsf_at(heap, first) - TLSF_REGION_HEAD);
+}
+
+static TLSF_INLINE tlsf_off_t tlsf_first_region(const struct tlsf_heap *heap)
+{
+	return heap->capacity ? heap->lo : 0;
+}
+
+static TLSF_INLINE tlsf_link_t tlsf_region_seal(tlsf_link_t next, tlsf_link_t end)
+{
+	return ~(next ^ end ^ (end >> 1));
+}
+
+static TLSF_INLINE bool tlsf_region_ok(const struct tlsf_region *region)
+{
+	return region->seal == tlsf_region_seal(region->next, region->end);
+}
+
+static TLSF_INLINE void tlsf_write_region(struct tlsf_region *region, tlsf_off_t next,
+					  tlsf_off_t end)
+{
+	region->next = (tlsf_link_t)next;
+	region->end = (tlsf_link_t)end;
+	region->seal = tlsf_region_seal(region->next, region->end);
+}
+
+static TLSF_INLINE void tlsf_write_end(struct tlsf_block *marker)
+{
+	marker->tag = 0;
+	marker->size = 0;
+}
+
+static TLSF_INLINE bool tlsf_end_ok(const struct tlsf_block *marker)
+{
+	return !marker->tag && !(marker->size & ~TLSF_PREV_FREE);
+}
+
+#endif /* TLSF_BLOCK_H */

@@ -1,0 +1,67 @@
+/* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
+/* The steps behind reference counts and potential garbage. */
+#ifndef TLSF_OWNERSHIP_H
+#define TLSF_OWNERSHIP_H
+
+#include "tlsf_walk.h"
+
+/* These two need no lock where TLSF_SWAP is atomic. */
+static TLSF_INLINE enum tlsf_status tlsf_ref(const struct tlsf_heap *heap,
+					     struct tlsf_block *block)
+{
+	enum tlsf_status status;
+	tlsf_word_t state;
+
+	do {
+		status = tlsf_check_live(heap, block, &state);
+		if (!status && tlsf_use(state) == TLSF_MAX_REFS - 1)
+			status = TLSF_TOO_MANY_REFS;
+	} while (!status && !tlsf_swap_state(heap, block, state, state + 1));
+	return status;
+}
+
+/* Leaves the last reference in place, and sets @last: the caller frees the block. */
+static TLSF_INLINE enum tlsf_status tlsf_unref(const struct tlsf_heap *heap,
+					       struct tlsf_block *block, bool *last)
+{
+	enum tlsf_status status;
+	tlsf_word_t state;
+
+	do {
+		status = tlsf_check_live(heap, block, &state);
+		*last = !status && !tlsf_use(state);
+	} while (!status && !*last && !tlsf_swap_state(heap, block, state, state - 1));
+	return status;
+}
+
+/* Makes potential garbage of a block that tlsf_check_sole() has passed. */
+static inline void tlsf_suspect(struct tlsf_heap *heap, struct tlsf_block *block)
+{
+	tlsf_set_use(heap, block, TLSF_GARBAGE);
+	heap->garbage += (tlsf_count_t)tlsf_size(block);
+}
+
+/*
+ * The block that a walk has just found, if it is garbage. Until tlsf_acquit()
+ * nothing else can free it, so the walk can be resumed from it.
+ */
+static inline struct tlsf_block *tlsf_summon(struct tlsf_heap *heap, const struct tlsf_walk *walk)
+{
+	struct tlsf_block *block = tlsf_block_of(walk->block.ptr);
+
+	if (walk->block.state != TLSF_BLOCK_GARBAGE ||
+	    tlsf_use(tlsf_state(heap, block)) != TLSF_GARBAGE)
+		return NULL;
+	tlsf_set_use(heap, block, TLSF_JUDGED);
+	return block;
+}
+
+/* Makes it live again, for the collector to keep or free, and resumes the walk. */
+static inline void tlsf_acquit(struct tlsf_heap *heap, struct tlsf_block *block)
+{
+	tlsf_set_use(heap, block, 0);
+	heap->garbage -= (tlsf_count_t)tlsf_size(block);
+	tlsf_walk_resume(heap, block);
+}
+
+#endif /* TLSF_OWNERSHIP_H */
