@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: GPL-2.0
+
+# What $(src) is relative to differs between kernel versions.
+tlsf-dir := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
+
+# Outside a kernel tree there is no Kconfig to ask.
+ifneq ($(KBUILD_EXTMOD),)
+CONFIG_TLSF := m
+CONFIG_TLSF_SAMPLE := m
+CONFIG_TLSF_BENCH := m
+CONFIG_TLSF_KUNIT_TEST := $(if $(CONFIG_KUNIT),m)
+export CONFIG_TLSF_SAMPLE CONFIG_TLSF_BENCH CONFIG_TLSF_KUNIT_TEST
+endif
+
+subdir-ccflags-y += $(addprefix -I$(tlsf-dir)/,kmod/include kmod/heap kmod uapi)
+subdir-ccflags-y += -DTLSF_VERSION='"$(shell cat $(tlsf-dir)/VERSION)"'
+
+tlsf-y := $(patsubst $(tlsf-dir)/%.c,%.o,$(wildcard $(tlsf-dir)/kmod/*.c $(tlsf-dir)/kmod/heap/*.c))
+obj-$(CONFIG_TLSF) += $(if $(wildcard $(tlsf-dir)/kmod/*.c),tlsf.o)
+
+tlsf-has = $(if $(wildcard $(tlsf-dir)/$(1)Kbuild),$(1))
+obj-$(CONFIG_TLSF_SAMPLE) += $(call tlsf-has,kmod/sample/)
+obj-$(CONFIG_TLSF_BENCH) += $(call tlsf-has,kmod/bench/)
+obj-$(CONFIG_TLSF_KUNIT_TEST) += $(call tlsf-has,kunit/)

@@ -1,0 +1,127 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034
+#
+# The command line of scripts/vm.
+
+usage()
+{
+	cat <<-'END'
+	Usage: scripts/vm [OPTION]... [-- COMMAND]
+
+	Boot a guest with tlsf.ko loaded and run COMMAND in sh, or give a shell.  One
+	argument is a shell script; several are a program and its arguments.  Exit with
+	COMMAND's status, or with 1 after a time-out or a fault in the kernel.
+
+	  --kernel NAME      6.1, 6.12 (default), 6.12-rt, latest or latest-rt: Debian's
+	                     debug or debug-rt: built here, with KUnit and the checkers
+	                     debug-arm64: with KUnit; that guest has no tlsfctl
+	                     or the path of a kernel's build folder
+	  --cpus N           default 2
+	  --memory SIZE      such as 256M or "2 GiB"; default 512M
+	  --nodes N          split the memory into N NUMA nodes
+	  --timeout SECONDS  default 300, but no limit for a shell; 0: no limit
+	  --icount           one CPU, whose clock advances 1 ns an instruction
+
+	These may be repeated:
+	  --append ARGS      add ARGS to the kernel's command line
+	  --module DIR       build a kbuild folder against tlsf, and put its modules in
+	                     the guest's working directory
+	  --file PATH        copy a file or folder there
+	  --with PATH        lend the guest a program, on its PATH, or a folder, at the
+	                     same path, with the shared libraries that they need
+	END
+}
+
+bad_usage()
+{
+	complain "$* (see --help)"
+	exit 2
+}
+
+# whole OPTION VALUE MIN MAX
+whole()
+{
+	if [[ ! $2 =~ ^[0-9]{1,9}$ ]] || ((10#$2 < $3 || 10#$2 > $4)); then
+		bad_usage "$1 takes a whole number from $3 to $4, not '$2'"
+	fi
+	echo $((10#$2))
+}
+
+# A number with no unit is MiB, as for QEMU, unless only bytes make sense of it.
+mebibytes()
+{
+	local size=${1^^} bytes
+
+	size=${size// /}
+	if [[ $size =~ ^0X[0-9A-F]{1,15}$ ]]; then
+		bytes=$((size))
+	elif [[ $size =~ ^[0-9]{1,6}$ ]]; then
+		bytes=$((10#$size << 20))
+	elif [[ $size =~ ^([0-9]{1,15})B?$ || $size =~ ^([0-9]{1,9}(\.[0-9]+)?[KMG])I?B?$ ]]; then
+		bytes=$(LC_ALL=C numfmt --from=iec "${BASH_REMATCH[1]}")
+	else
+		bad_usage "--memory takes a size such as 512M or 2GiB, not '$1'"
+	fi
+	((bytes >= 128 << 20)) || bad_usage "--memory must be at least 128M, not '$1'"
+	echo $((bytes >> 20))
+}
+
+module_folder()
+{
+	[ -f "$1/Kbuild" ] || [ -f "$1/Makefile" ] ||
+		bad_usage "--module: '$1' is not a folder with a Kbuild or a Makefile"
+	realpath -- "$1"
+}
+
+readable()
+{
+	[ -r "$2" ] || bad_usage "$1: cannot read '$2'"
+	realpath --no-symlinks -- "$2"
+}
+
+parse_command()
+{
+	interactive=
+	if [ $# = 1 ]; then
+		command=$1
+	elif [ $# != 0 ]; then
+		command=${*@Q}
+	elif [ -t 0 ]; then
+		interactive=1
+	else
+		command=$(cat)
+	fi
+}
+
+parse_options()
+{
+	local known=kernel:,cpus:,memory:,nodes:,timeout:,icount,append:,module:,file:,with:,help
+	local parsed
+
+	kernel=6.12 cpus='' memory=512 nodes=1 timeout='' icount='' append=''
+	modules=() files=() lent=()
+	parsed=$(getopt --name vm --options +h --longoptions "$known" -- "$@") ||
+		bad_usage "bad option"
+	eval "set -- $parsed"
+	while [ "$1" != -- ]; do
+		case $1 in
+		-h|--help)	usage; exit ;;
+		--icount)	icount=1; shift; continue ;;
+		--kernel)	kernel=$2 ;;
+		--cpus)		cpus=$(whole "$1" "$2" 1 255) ;;
+		--memory)	memory=$(mebibytes "$2") ;;
+		--nodes)	nodes=$(whole "$1" "$2" 1 8) ;;
+		--timeout)	timeout=$(whole "$1" "${2%s}" 0 999999) ;;
+		--append)	append+=" $2" ;;
+		--module)	modules+=("$(module_folder "$2")") ;;
+		--file)		files+=("$(readable "$1" "$2")") ;;
+		--with)		lent+=("$(readable "$1" "$(type -P -- "$2" || echo "$2")")") ;;
+		esac
+		shift 2
+	done
+	if [ -n "$icount" ] && [ "${cpus:=1}" != 1 ]; then
+		bad_usage "--icount counts on one CPU only, not $cpus"
+	fi
+	parse_command "${@:2}"
+	: "${cpus:=2}" "${timeout:=$((interactive ? 0 : 300))}"
+}

@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2034,SC2154
+#
+# The guest's machine.  It has no network and no disk, and talks through four
+# serial ports: the kernel's log, the command's standard output, its standard
+# error and its exit status.
+
+configured()
+{
+	grep -qx "CONFIG_$1=y" "$kdir/.config"
+}
+
+# Sets arch, image, and cross: the make variables that its modules need.
+inspect_kernel()
+{
+	local option
+
+	cross=()
+	if configured ARM64; then
+		"$scripts/need" arm64 vm-arm64
+		arch=arm64 image=$kdir/arch/arm64/boot/Image
+		cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
+	elif ! configured X86_64; then
+		die "$kernel is built for neither x86-64 nor arm64"
+	elif [ ! -d "$kdir/arch/x86/boot" ] && configured PVH; then
+		arch=amd64 image=$kdir/vmlinux
+	else
+		arch=amd64 image=$kdir/arch/x86/boot/bzImage
+	fi
+	! configured CC_IS_CLANG || cross+=(LLVM=1)
+	[ -f "$image" ] || die "$image is missing: build that kernel first"
+	for option in BLK_DEV_INITRD BINFMT_ELF BINFMT_SCRIPT DEVTMPFS PROC_FS SYSFS \
+		      SERIAL_8250_CONSOLE; do
+		configured "$option" || die "the guest needs a kernel with CONFIG_$option=y"
+	done
+}
+
+# /dev/kvm can exist and yet hang the guest where the CPU shows neither flag.
+has_kvm()
+{
+	[ -w /dev/kvm ] && grep -qwE 'vmx|svm' /proc/cpuinfo
+}
+
+add_processor()
+{
+	# Without RDRAND the kernel's generator starts unseeded, and slows kmalloc.
+	local cpu=qemu64,+rdrand
+
+	[ "$arch" = amd64 ] || cpu=cortex-a57
+	qemu+=(-smp "$cpus")
+	if [ -n "$icount" ]; then
+		qemu+=(-accel tcg -cpu "$cpu" -icount "shift=0,sleep=off" -seed 1
+		       -rtc "base=2020-01-01,clock=vm")
+		cmdline+=" nokaslr"
+	elif [ "$arch" = amd64 ] && has_kvm; then
+		qemu+=(-accel kvm -cpu host)
+	else
+		qemu+=(-accel "tcg,thread=multi" -cpu "$cpu")
+	fi
+}
+
+add_memory()
+{
+	local node each=$((memory / nodes))
+
+	qemu+=(-m "$((each * nodes))M")
+	for ((node = 0; nodes > 1 && node < nodes; node++)); do
+		qemu+=(-object "memory-backend-ram,id=ram$node,size=${each}M"
+		       -numa "node,memdev=ram$node")
+	done
+}
+
+add_ports()
+{
+	local port backends=("file,path=${run//,/,,}/log" "file,path=/dev/fd/3" "file,path=/dev/fd/4"
+			     "file,path=${run//,/,,}/status") card=pci-serial-4x
+
+	[ -z "$interactive" ] || backends[1]=stdio,signal=off
+	for port in 0 1 2 3; do
+		qemu+=(-chardev "${backends[port]},id=port$port")
+		[ "$arch" = arm64 ] || qemu+=(-serial "chardev:port$port")
+		card+=,chardev$((port + 1))=port$port
+	done
+	[ "$arch" = amd64 ] || qemu+=(-device "$card")
+}
+
+stop_qemu()
+{
+	[ -z "${qemu_pid:-}" ] || kill "$qemu_pid"
+}
+
+# Sets qemu_status, which is 124 after a time-out.
+boot()
+{
+	local qemu=(qemu-system-x86_64) relays=()
+	local cmdline="console=ttyS0,115200 loglevel=5 printk.devkmsg=on oops=panic panic=-1"
+
+	# A busy host upsets the timer check; the crypto self-tests only cost time.
+	cmdline+=" no_timer_check cryptomgr.notests"
+	[ "$arch" = amd64 ] || qemu=(qemu-system-aarch64 -machine virt)
+	qemu+=(-nodefaults -no-user-config -nic none -display none -no-reboot)
+	add_processor
+	add_memory
+	add_ports
+	touch "$run/log"
+
+	exec 3> >(cat)
+	relays+=($!)
+	exec 4> >(cat >&2 3>&-)
+	relays+=($!)
+	[ -n "$interactive" ] || exec </dev/null
+	timeout --foreground "$timeout" "${qemu[@]}" -kernel "$image" -initrd "$run/initramfs" \
+		-append "$cmdline$append" <&0 &
+	qemu_pid=$! qemu_status=0
+	exec 3>&- 4>&-
+	wait "$qemu_pid" || qemu_status=$?
+	qemu_pid=
+	wait "${relays[@]}" || :
+}

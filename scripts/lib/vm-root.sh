@@ -1,0 +1,125 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+#
+# The guest's files: builds what is stale, and packs it under $root.
+
+# Debian's static busybox, unpacked rather than installed: installing it would
+# rebuild the host's initramfs.
+unpack_busybox()
+{
+	"$scripts/debian" "bookworm:$arch" update
+	"$scripts/debian" "bookworm:$arch" unpack busybox-static
+}
+
+add_base()
+{
+	cached "busybox-$arch" unpack_busybox
+	mkdir -p "$root"/{bin,sbin,dev,etc,proc,root,sys,tmp,usr/bin}
+	cp "$cache/busybox-$arch/bin/busybox" "$root/bin"
+	ln -s busybox "$root/bin/sh"
+	ln -s ../bin/busybox "$root/sbin/modprobe"
+	cp -r "$scripts/guest/." "$scripts/lib/tap.sh" "$root/usr/bin"
+	mv "$root/usr/bin/init" "$root"
+	printf '%s\n' root::0:0::/root:/bin/sh nobody::65534:65534::/tmp:/bin/sh >"$root/etc/passwd"
+	printf '%s\n' root::0: nogroup::65534: >"$root/etc/group"
+	[ -n "$interactive" ] || printf '%s\n' "$command" >"$root/command"
+}
+
+add_libraries()
+{
+	{ ldd "$@" 2>/dev/null || :; } | sed -n 's|^\t[^/]*\(/.*\) (0x.*|\1|p' | sort -u |
+		xargs -r -d '\n' cp --dereference --parents --target-directory "$root"
+}
+
+lend()
+{
+	local objects=("$1")
+
+	if [ -d "$1" ]; then
+		cp --archive --parents "$1/" "$root"
+		mapfile -t objects < <(find "$1/" -name '*.so')
+	else
+		cp "$1" "$root/usr/bin"
+	fi
+	add_libraries "${objects[@]}"
+}
+
+add_programs()
+{
+	local programs program
+
+	own_make -s -C "$top" guest-programs >&2
+	read -ra programs <"$top/build/guest-programs"
+	for program in "${programs[@]}"; do
+		lend "$top/$program"
+	done
+}
+
+# collect_modules FOLDER: those that kbuild has just built there.  Kernel
+# versions differ in how modules.order names them.
+collect_modules()
+{
+	sed 's/\.o$/.ko/' "$1/modules.order" | env -C "$1" xargs -r cp -t "$root/root"
+}
+
+# A copy is built, without what an earlier build left in the user's folder.
+add_user_module()
+{
+	local copy
+
+	copy=$(mktemp -d "$run/module.XXXXXX")
+	say "building $1"
+	tar -c -C "$1" --dereference --exclude-vcs --exclude={'*.o','*.ko','*.mod','*.mod.c'} \
+		--exclude={'.*.cmd',Module.symvers,modules.order} . | tar -x -C "$copy"
+	own_make -s -C "$kdir" M="$copy" "${cross[@]}" KCPPFLAGS="-I$top/kmod/include -I$top/uapi" \
+		KBUILD_EXTRA_SYMBOLS="$built/Module.symvers" modules >&2
+	[ -s "$copy/modules.order" ] || die "$1 builds no module: it needs an obj-m line"
+	collect_modules "$copy"
+}
+
+add_modules()
+{
+	local built=$top/build/modules/${kdir##*/} folder
+
+	[ -d "$built" ] || say "building the modules for $kernel"
+	own_make -s -C "$top" KDIR="$kdir" MODULE_DIR="$built" "${cross[@]}" modules >&2
+	collect_modules "$built"
+	for folder in "${modules[@]}"; do
+		add_user_module "$folder"
+	done
+}
+
+index_modules()
+{
+	local release folder module
+
+	release=$(sed 's/.*"\(.*\)"/\1/' "$kdir/include/generated/utsrelease.h")
+	folder=$root/lib/modules/$release
+	mkdir -p "$folder"
+	for module in "$root"/root/*.ko; do
+		ln "$module" "$folder"
+	done
+	touch "$folder"/modules.{order,builtin,builtin.modinfo}
+	depmod --basedir "$root" "$release"
+}
+
+make_initramfs()
+{
+	local root=$run/root path
+
+	add_base
+	locked "modules-${kdir##*/}" add_modules
+	[ "$arch" != amd64 ] || locked programs add_programs
+	for path in "${lent[@]}"; do
+		lend "$path"
+	done
+	for path in "${files[@]}"; do
+		[ ! -e "$root/root/${path##*/}" ] ||
+			die "--file $path: the guest's working directory has that name already"
+		cp --recursive --dereference "$path" "$root/root"
+	done
+	index_modules
+	chmod -R u+w,a+rX "$root"
+	find "$root" -mindepth 1 -printf '%P\0' |
+		cpio --directory "$root" --null --create --format=newc --owner=0:0 --quiet >"$1"
+}
