@@ -1,0 +1,89 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Measure tlsf beside its baselines, and mark each target as met or missed."""
+
+import argparse
+import json
+import pathlib
+import subprocess
+import sys
+
+from . import guest, host, host_tables, kernel_tables, manual, run
+
+SECTIONS = [*host.SECTIONS, *guest.SECTIONS]
+
+
+def one_of(names):
+    def check(text):
+        if text.lower() not in names:
+            raise argparse.ArgumentTypeError(f"{text!r} is none of: {' '.join(names)}")
+        return text.lower()
+    return check
+
+
+def existing(text):
+    if not pathlib.Path(text).is_file():
+        raise argparse.ArgumentTypeError(f"there is no file {text!r}")
+    return pathlib.Path(text).resolve()
+
+
+def parse_options():
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    add = parser.add_argument
+    add("sections", nargs="*", metavar="SECTION", type=one_of(SECTIONS),
+        help="default: all of " + " ".join(SECTIONS))
+    add("--kernel", action="append", dest="kernels", metavar="NAME",
+        help="as for scripts/vm; may be repeated; default: what each section's targets name")
+    add("--load", action="append", dest="loads", metavar="NAME",
+        type=one_of([*run.LOADS, *run.OTHER_LOADS, *run.TRACES]),
+        help="only this load or trace; may be repeated")
+    add("--plugin", action="append", dest="plugins", default=[], metavar="FILE", type=existing,
+        help="another allocator for the host's tables (see user/bench/plugin.h), named after "
+        "its file; the targets look for talc.so, rlsf.so and mattconte.so")
+    add("--seed", type=int, default=1, help="for the kernel's loads; default 1")
+    add("--max-mib", type=int, default=4096, metavar="N",
+        help="leave out the rows that need a larger arena; default 4096")
+    add("--json", metavar="FILE", type=pathlib.Path, help="save the figures and verdicts")
+    add("--from", dest="saved", metavar="FILE", type=existing,
+        help="start from saved figures, and measure only the sections named")
+    add("--manual", action="store_true",
+        help="rewrite the tables and charts of Documentation/performance.rst")
+    return parser.parse_intermixed_args()
+
+
+def gather(options):
+    figures = json.loads(options.saved.read_text())["figures"] if options.saved else {}
+    sections = options.sections or ([] if options.saved else SECTIONS)
+    if sections:
+        figures["machine"] = run.describe_machine()
+    host.measure(figures, sections, options)
+    guest.measure(figures, sections, options)
+    return figures
+
+
+def main():
+    options = parse_options()
+    figures = gather(options)
+    tables = [*kernel_tables.tables(figures), *host_tables.tables(figures)]
+    tables = [table for table in tables if table.rows]
+    verdicts = [verdict for table in tables for verdict in table.verdicts()]
+    missed = [verdict for verdict in verdicts if not verdict["met"]]
+
+    for table in tables:
+        print(table.title, table.format("simple"), sep="\n\n", end="\n\n")
+    print(f"{len(verdicts) - len(missed)} met, {len(missed)} missed")
+    for verdict in missed:
+        print("  {table}: {row}: {column}: {figure}".format(**verdict))
+    if options.json:
+        options.json.write_text(json.dumps({"figures": figures, "verdicts": verdicts}, indent=1))
+    if options.manual:
+        manual.rewrite(figures, tables)
+
+
+try:
+    main()
+except subprocess.CalledProcessError as error:
+    sys.exit(f"bench: {error.cmd[0]} failed with status {error.returncode}")
+except OSError as error:
+    sys.exit(f"bench: {error}")
+except KeyboardInterrupt:
+    sys.exit(130)

@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0
+"""Runs tlsf_bench.ko in guests, booting each kind of guest once."""
+
+import collections
+
+from .run import (BUILD, KERNEL_TRACES, KERNELS, LOADS, OTHER_LOADS, TOP, chosen, output,
+                  parse_files, say)
+
+Boot = collections.namedtuple("Boot", "command rounds prefix")
+VM = (TOP / "scripts/vm", "--timeout", "3600")
+# "reliable" keeps the kernel from changing to a coarser clock.
+COUNTING = Boot((*VM, "--icount", "--append", "init_on_alloc=0 tsc=reliable"), 2, "")
+CLEARING = Boot((*VM, "--icount", "--append", "init_on_alloc=1 tsc=reliable"), 1, "clearing-")
+TWO_CPUS = Boot((*VM, "--cpus", "2", "--append", "init_on_alloc=0"), 10, "")
+NATIVE = Boot((TOP / "scripts/bench-uml",), 200, "")
+
+Section = collections.namedtuple("Section", "boot kernels files")
+SECTIONS = {
+    "speed": Section(COUNTING, KERNELS, "speed/tlsf speed/kmalloc"),
+    "gen-pool": Section(COUNTING, ["6.12"], "speed/gen_pool"),
+    "variants": Section(COUNTING, KERNELS, "speed/tight speed/growing speed/strict speed/kmalloc"),
+    "clearing": Section(CLEARING, KERNELS, "speed/tlsf speed/kmalloc"),
+    "native": Section(NATIVE, ["uml"], "speed/tlsf speed/kmalloc"),
+    "latency": Section(COUNTING, ["6.12"], "latency/tlsf latency/strict latency/kmalloc"),
+    "memory": Section(COUNTING, ["6.12"], "memory/tlsf"),
+    "locks": Section(TWO_CPUS, ["6.12"], "locks/tlsf"),
+    "scaling": Section(TWO_CPUS, ["6.12"], "scaling/tlsf scaling/strict scaling/kmalloc"),
+    "calls": Section(COUNTING, ["6.12", "latest"], "calls/tlsf calls/kmalloc"),
+}
+
+
+def plan(sections, options):
+    """The files to read in each guest."""
+    guests = collections.defaultdict(dict)
+    for section in (SECTIONS[name] for name in SECTIONS if name in sections):
+        for kernel in section.boot is not NATIVE and options.kernels or section.kernels:
+            guests[kernel, section.boot].update(dict.fromkeys(section.files.split()))
+    return guests
+
+
+def run_guest(kernel, boot, files, options):
+    loads = chosen(LOADS + OTHER_LOADS, options) or ["hot"]
+    traces = chosen(KERNEL_TRACES, options)
+    # Only these benchmarks heed max_mib, and so need the memory.
+    large = any(file.startswith(("calls/", "worst/", "irqs/")) for file in files)
+    settings = [f"rounds={boot.rounds}", f"seed={options.seed}", f"max_mib={options.max_mib}",
+                "loads=" + ",".join(loads)]
+    command = [*boot.command]
+    if boot is not NATIVE:
+        command += ["--kernel", kernel, "--memory", 768 + large * options.max_mib * 9 // 8]
+    for trace in traces:
+        command += ["--file", BUILD / "packed" / trace]
+    if traces:
+        settings.append("traces=" + ",".join(f"/root/{trace}" for trace in traces))
+    return parse_files(output(*command, "--", f"""set -e
+        insmod tlsf_bench.ko {' '.join(settings)}
+        echo "about:$(uname -r) -"
+        for file in {' '.join(files)}; do
+            cat /sys/kernel/debug/tlsf_bench/$file >/rows
+            sed "s|^|{boot.prefix}$file:|" /rows >>/figures
+        done
+        rmmod tlsf_bench
+        cat /figures"""))
+
+
+def measure(figures, sections, options):
+    for (kernel, boot), files in plan(sections, options).items():
+        say(f"{' '.join(boot.prefix + file for file in files)} on {kernel}")
+        figures.setdefault(kernel, {}).update(run_guest(kernel, boot, files, options))

@@ -1,0 +1,154 @@
+# SPDX-License-Identifier: GPL-2.0
+"""The targets in the kernel."""
+
+from .run import KERNEL_TRACES, LOADS, OTHER_LOADS, get
+from .table import Check, Table, at_most, mean, number, ratio, speed_up
+
+TARGET_LOADS = LOADS + KERNEL_TRACES
+MEAN = "geometric mean"
+MEAN_TARGETS = {"6.12": 3, "latest": 2.5}
+CHURN_LOADS = ["small", "wide", "large"]
+FAILED = Check("ran out", False)
+
+
+def kernels(figures):
+    return {name: files for name, files in figures.items()
+            if name not in ("host", "machine", "uml")}
+
+
+def rows_of(figures, file):
+    """(kernel, its files, row, the row's values) for each row of that file."""
+    return [(kernel, files, row, values) for kernel, files in kernels(figures).items()
+            for row, values in files.get(file, {}).items()]
+
+
+def cost(files, file, load, which="warm"):
+    """Of a pair of calls, without the harness."""
+    if load == MEAN:
+        return mean(cost(files, file, load, which) for load in TARGET_LOADS)
+    values = get(files, file, load) or {}
+    return values[which] - values["harness"] if which in values else None
+
+
+def lead(files, file, load, target=None, baseline="speed/kmalloc"):
+    if get(files, file, load, "failed"):
+        return FAILED
+    return speed_up(cost(files, baseline, load), cost(files, file, load), target)
+
+
+def speed(figures):
+    def row(kernel, files, load):
+        target = MEAN_TARGETS.get(kernel) if load == MEAN else 2
+        return [kernel, load,
+                *(number(cost(files, f"speed/{subject}", load, which)) for subject, which in (
+                    ("tlsf", "first"), ("kmalloc", "first"), ("gen_pool", "warm"),
+                    ("kmalloc", "warm"), ("tlsf", "warm"))),
+                lead(files, "speed/tlsf", load, target)]
+
+    return Table("speed", "Instructions per alloc and free pair. Targets: 2x kmalloc on each; a "
+                 "mean of 3x on 6.12 and 2.5x on the latest",
+                 ["kernel", "load", "tlsf, cold", "kmalloc, cold", "gen_pool", "kmalloc", "tlsf",
+                  "speed-up"],
+                 [row(kernel, files, load) for kernel, files in kernels(figures).items()
+                  for load in [*TARGET_LOADS, MEAN]], labels=2)
+
+
+def other_loads(figures):
+    return Table("other-loads", "Speed-up over kmalloc on loads that have no target",
+                 ["kernel", *OTHER_LOADS],
+                 [[kernel, *(lead(files, "speed/tlsf", load) for load in OTHER_LOADS)]
+                  for kernel, files in kernels(figures).items()])
+
+
+def variants(figures):
+    return Table("variants", "Speed-up over kmalloc with other settings. Target: ahead with "
+                 "init_on_alloc=1, in twice the peak, and strict on PREEMPT_RT",
+                 ["kernel", "load", "init_on_alloc=1", "twice the peak", "strict", "grown from 0"],
+                 [[kernel, load,
+                   lead(files, "clearing-speed/tlsf", load, 1, "clearing-speed/kmalloc"),
+                   lead(files, "speed/tight", load, 1),
+                   lead(files, "speed/strict", load, kernel.endswith("-rt") and 1),
+                   lead(files, "speed/growing", load)]
+                  for kernel, files in kernels(figures).items() for load in TARGET_LOADS], labels=2)
+
+
+def native(figures):
+    files = figures.get("uml")
+    return Table("native", "Nanoseconds per pair on User-Mode Linux. Target: a mean of 2x kmalloc",
+                 ["load", "kmalloc", "tlsf", "speed-up"],
+                 [[load, number(cost(files, "speed/kmalloc", load), 1),
+                   number(cost(files, "speed/tlsf", load), 1),
+                   lead(files, "speed/tlsf", load, load == MEAN and 2)]
+                  for load in [*TARGET_LOADS, MEAN, *OTHER_LOADS]])
+
+
+def latency(figures):
+    ranks = ["p50", "p90", "p99", "p99.9", "p100"]
+    return Table("latency", "Instructions per call, by percentile",
+                 ["kernel", "load", "allocator", *ranks, "samples dropped"],
+                 [[kernel, load, subject, *(number(get(files, f"latency/{subject}", load, name))
+                                            for name in [*ranks, "dropped"])]
+                  for kernel, files in kernels(figures).items() for load in CHURN_LOADS
+                  for subject in ("tlsf", "strict", "kmalloc")], labels=3)
+
+
+def memory(figures):
+    return Table("memory", "Smallest fixed arena over peak live bytes. Target: 1.17 for the "
+                 "churn loads", ["kernel", "load", "peak KiB", "GFP_KERNEL", "GFP_ATOMIC"],
+                 [[kernel, load, number(values["peak"] / 1024),
+                   *(at_most(values[gfp] / values["peak"], 1.17 if load in CHURN_LOADS else None, 3)
+                     for gfp in ("sleeping", "atomic"))]
+                  for kernel, _, load, values in rows_of(figures, "memory/tlsf") if load != "hot"],
+                 labels=2)
+
+
+def locks(figures):
+    def rate(values, name, limit):
+        return at_most(ratio(values.get(name), values["calls"] / 1000), limit, 1)
+
+    return Table("locks", "Times the arena's lock is taken per 1,000 calls. Targets: 50 for small "
+                 "churn; 150 for small blocks freed on another CPU",
+                 ["kernel", "load", "one CPU", "freed on another"],
+                 [[kernel, load, rate(values, "local", 50 if load == "small" else None),
+                   rate(values, "across", 150 if load in ("hot", "small", "burst") else None)]
+                  for kernel, _, load, values in rows_of(figures, "locks/tlsf")], labels=2)
+
+
+def scaling(figures):
+    subjects = ["tlsf", "strict", "kmalloc"]
+    return Table("scaling", "Throughput of two emulated CPUs over that of one",
+                 ["kernel", "load", *subjects],
+                 [[kernel, load, *(speed_up(get(files, f"scaling/{subject}", load, "cpus2"),
+                                            get(files, f"scaling/{subject}", load, "cpus1"))
+                                   for subject in subjects)]
+                  for kernel, files, load, _ in rows_of(figures, "scaling/tlsf") if load in LOADS],
+                 labels=2)
+
+
+def growth(rows, row, constant):
+    """How cost grew from the first row of this name, over how the job did."""
+    name, size = row.split("/")
+    first = next(other for other in rows if other.startswith(name + "/"))
+    if row == first:
+        return None
+    job = 1 if constant else int(size) / int(first.split("/")[1])
+    return at_most(ratio(rows[row]["time"], rows[first]["time"] * job), 1.25, 2)
+
+
+def calls(figures):
+    def row(kernel, files, label, values):
+        name, size = label.split("/")
+        counterpart = get(files, "calls/kmalloc", label, "time")
+        return [kernel, name, number(int(size)), number(values["time"]), number(counterpart),
+                speed_up(counterpart, values["time"], 1),
+                growth(files["calls/tlsf"], label, name == "stats")]
+
+    return Table("calls", "Instructions for each interface. Targets: ahead of its counterpart; "
+                 "cost grows by at most 1.25 times what the job does",
+                 ["kernel", "interface", "input", "tlsf", "counterpart", "speed-up", "growth"],
+                 [row(*found) for found in rows_of(figures, "calls/tlsf")], labels=3)
+
+
+def tables(figures):
+    return [table(figures) for table in (speed, other_loads, variants, native, latency, memory,
+                                         locks, scaling, calls)]

@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: GPL-2.0
+"""What the measuring and the reporting share.
+
+Figures are nested dictionaries: figures[place][file][row][name], where a place
+is "host" or a kernel, and a file is "BENCHMARK/SUBJECT" as in tlsf_bench.ko.
+"""
+
+import pathlib
+import re
+import subprocess
+import sys
+
+TOP = pathlib.Path(__file__).resolve().parents[2]
+BUILD = TOP / "build/bench"
+
+KERNELS = ["6.1", "6.12", "6.12-rt", "latest", "latest-rt"]
+LOADS = ["hot", "small", "wide", "large", "burst"]
+OTHER_LOADS = ["few", "many", "medium", "queue", "wave"]
+KERNEL_TRACES = ["kernel-boot", "kernel-files"]
+RECORDED_TRACES = [*KERNEL_TRACES, "cc1", "jq", "python", "sqlite"]
+TRACES = [*RECORDED_TRACES, "churn-small", "churn-wide", "packets", "aligned"]
+
+
+def say(text):
+    print("bench:", text, file=sys.stderr)
+
+
+def output(*command):
+    return subprocess.run([str(word) for word in command], check=True, text=True,
+                          stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
+
+
+def chosen(names, options):
+    return [name for name in names if not options.loads or name in options.loads]
+
+
+def parse_values(text):
+    return {name: float(value) for name, value in re.findall(r"(\S+)=(\S+)", text)}
+
+
+def parse_files(text):
+    """Lines of "FILE:ROW name=value...", as grep -H prints them."""
+    files = {}
+    for file, row, values in re.findall(r"^(\S+?):(\S+) (.*)$", text, re.MULTILINE):
+        files.setdefault(file, {})[row] = parse_values(values)
+    return files
+
+
+def get(figures, *keys):
+    """The figure, or None if it was not measured."""
+    for key in keys:
+        figures = (figures or {}).get(key)
+    return figures
+
+
+def describe_machine():
+    return {
+        "processor": re.search(r"model name\s*: (.*)", output("cat", "/proc/cpuinfo"))[1],
+        "cores": output("nproc").strip(),
+        "compiler": output("cc", "--version").splitlines()[0],
+    }

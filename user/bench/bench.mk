@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The host's side of "make bench".  Its flags are fixed, so that figures compare.
+
+BENCH_CC = $(CC) $(USER_CPPFLAGS) $(USER_CFLAGS) -O2 -g
+BENCH_PLUGINS := $(patsubst user/bench/plugins/%.c,build/bench/%.so,$(wildcard user/bench/plugins/*.c))
+BENCH_TRACES := $(patsubst user/%.xz,build/%,$(wildcard user/bench/traces/*.xz))
+BENCH_PACKED := $(addprefix build/bench/packed/,kernel-boot kernel-files)
+
+.PHONY: bench bench-files
+
+bench:
+	@scripts/bench $(BENCH)
+
+bench-files: build/bench/tlsf-bench $(BENCH_PLUGINS) $(BENCH_TRACES) $(BENCH_PACKED)
+
+build/bench/tlsf-bench: $(wildcard user/bench/*.[ch] user/trace/*.[ch]) kmod/bench/op.h
+	@mkdir -p $(@D)
+	$(BENCH_CC) -o $@ $(filter %.c,$^)
+
+build/bench/heap.so build/bench/cache.so: build/libtlsf.a
+build/bench/mimalloc.so: BENCH_LIBS := -lmimalloc
+
+# The core's calls to itself stay direct, as in a program that links it.
+build/bench/%.so: user/bench/plugins/%.c user/bench/plugin.h
+	@mkdir -p $(@D)
+	$(BENCH_CC) -Wno-unused-parameter -shared -fPIC -fno-plt -Wl,--exclude-libs,ALL \
+		-o $@ $(filter-out %.h,$^) $(BENCH_LIBS)
+
+build/bench/traces/%: user/bench/traces/%.xz
+	@mkdir -p $(@D)
+	xzcat $< >$@
+
+build/bench/packed/%: build/bench/traces/%.trace build/bench/tlsf-bench
+	@mkdir -p $(@D)
+	build/bench/tlsf-bench pack $< >$@

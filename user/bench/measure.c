@@ -1,0 +1,186 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <err.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/param.h>
+#include <time.h>
+#include <valgrind/callgrind.h>
+#include <x86intrin.h>
+
+#include "measure.h"
+
+#define POOL_SIZE	(128UL << 20)
+#define TIME_ROUNDS	25
+#define DEAREST_ROUNDS	3
+
+struct run {
+	const struct script *script;
+	struct plugin allocator;
+	void *pool;
+	void *heap;
+	void **blocks;
+};
+
+/* Not malloc(), which may be the allocator under test. */
+static void *map(size_t size)
+{
+	void *mem = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+	if (mem == MAP_FAILED)
+		err(1, "mmap");
+	return mem;
+}
+
+static struct run prepare(const struct script *script, const struct plugin *allocator)
+{
+	return (struct run){
+		.script = script,
+		.allocator = *allocator,
+		.pool = map(POOL_SIZE),
+		.blocks = map(script->slots * sizeof(void *)),
+	};
+}
+
+static bool start(struct run *run, size_t pool_size)
+{
+	if (!run->allocator.create)
+		return true;
+	run->heap = run->allocator.create(run->pool, pool_size);
+	return run->heap;
+}
+
+static void require(bool enough)
+{
+	if (!enough)
+		errx(1, "the trace does not fit in %lu MiB", POOL_SIZE >> 20);
+}
+
+static __always_inline bool take_step(const struct run *run, const struct step *step)
+{
+	const struct plugin *allocator = &run->allocator;
+	void **block = &run->blocks[step->slot];
+	size_t align = 1UL << step->align_shift;
+
+	if (step->kind == STEP_FREE)
+		allocator->free(run->heap, *block, step->old_size, align);
+	else if (step->kind == STEP_ALLOC)
+		*block = allocator->alloc(run->heap, step->size);
+	else if (step->kind == STEP_ALIGNED)
+		*block = allocator->alloc_aligned(run->heap, step->size, align);
+	else
+		*block = allocator->realloc(run->heap, *block, step->size, step->old_size, align);
+	return *block;
+}
+
+static bool replay(const struct run *run)
+{
+	const struct step *step = run->script->steps, *end = step + run->script->count;
+
+	while (step < end && take_step(run, step))
+		step++;
+	return step == end;
+}
+
+/* For "valgrind --tool=callgrind --instr-atstart=no" to count. */
+void measure_once(const struct script *script, const struct plugin *allocator)
+{
+	struct run run = prepare(script, allocator);
+
+	require(start(&run, POOL_SIZE));
+	CALLGRIND_START_INSTRUMENTATION;
+	require(replay(&run));
+	CALLGRIND_STOP_INSTRUMENTATION;
+	printf("operations=%zu\n", script->count);
+}
+
+static double now(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1e9 + time.tv_nsec;
+}
+
+/* The fastest round is the one that page faults and other programs disturbed least. */
+void measure_time(const struct script *script, const struct plugin *allocator)
+{
+	struct run run = prepare(script, allocator);
+	double best = __builtin_inf();
+
+	for (int round = 0; round < TIME_ROUNDS; round++) {
+		double time;
+
+		require(start(&run, POOL_SIZE));
+		time = now();
+		require(replay(&run));
+		time = now() - time;
+		best = MIN(best, time);
+	}
+	printf("ns=%.3f\n", best / script->count);
+}
+
+/* Bisects to within 0.05%. An allocator that finds its own memory has no figure. */
+void measure_pool(const struct script *script, const struct plugin *allocator)
+{
+	struct run run = prepare(script, allocator);
+	size_t fails = script->peak - 1, fits = POOL_SIZE;
+
+	if (!allocator->create)
+		return;
+	require(start(&run, fits) && replay(&run));
+	while (fits - fails > script->peak / 2000 + 1) {
+		size_t size = fails + (fits - fails) / 2;
+
+		if (start(&run, size) && replay(&run))
+			fits = size;
+		else
+			fails = size;
+	}
+	printf("pool=%zu peak=%zu\n", fits, script->peak);
+}
+
+/* Interrupts and page faults seldom strike the same step twice: keep its least cost. */
+static void time_each_step(struct run *run, size_t pool_size, __u64 *costs)
+{
+	require(start(run, pool_size));
+	for (size_t i = 0; i < run->script->count; i++) {
+		const struct step *step = &run->script->steps[i];
+		__u64 cost = 0;
+
+		if (!step->old_size || run->blocks[step->slot]) {
+			cost = __rdtsc();
+			take_step(run, step);
+			cost = __rdtsc() - cost;
+		}
+		costs[i] = MIN(costs[i], cost);
+	}
+}
+
+static void find_dearest(struct run *run, size_t pool_size, __u64 *dearest)
+{
+	const struct script *script = run->script;
+	__u64 *costs = map(script->count * sizeof(*costs));
+
+	memset(costs, 0xff, script->count * sizeof(*costs));
+	for (int round = 0; round < DEAREST_ROUNDS; round++)
+		time_each_step(run, pool_size, costs);
+	for (size_t i = 0; i < script->count; i++)
+		dearest[script->steps[i].kind] = MAX(dearest[script->steps[i].kind], costs[i]);
+}
+
+/*
+ * In a roomy pool, and in one so small that calls fail. The figures are ticks
+ * of the time-stamp counter, and include the harness's own.
+ */
+void measure_dearest(const struct script *script, const struct plugin *allocator)
+{
+	struct run run = prepare(script, allocator);
+	__u64 dearest[STEP_REALLOC + 1] = {};
+
+	find_dearest(&run, POOL_SIZE, dearest);
+	find_dearest(&run, MIN(script->peak, POOL_SIZE), dearest);
+	printf("alloc=%llu free=%llu aligned=%llu\n",
+	       dearest[STEP_ALLOC], dearest[STEP_FREE], dearest[STEP_ALIGNED]);
+}

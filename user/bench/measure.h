@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Each measure replays a script on an allocator, and prints one line of "name=value". */
+#ifndef BENCH_MEASURE_H
+#define BENCH_MEASURE_H
+
+#include "plugin.h"
+#include "script.h"
+
+void measure_once(const struct script *script, const struct plugin *allocator);
+void measure_time(const struct script *script, const struct plugin *allocator);
+void measure_pool(const struct script *script, const struct plugin *allocator);
+void measure_dearest(const struct script *script, const struct plugin *allocator);
+
+#endif /* BENCH_MEASURE_H */
