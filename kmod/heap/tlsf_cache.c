@@ -11,15 +11,23 @@ void tlsf_cache_init(struct tlsf_cache *cache, struct tlsf_heap *heap)
 	cache->key = heap->key;
 }
 
-/*
- * Starts each slow path. After a reset the key has changed, so the seals of
- * the blocks from before fail and no hit can return one.
- */
+/* A reset changes the key. The bins then lead to blocks, perhaps regions, that are gone. */
+static TLSF_INLINE bool is_current(const struct tlsf_cache *cache)
+{
+	return tlsf_likely(cache->key == cache->heap->key);
+}
+
+static TLSF_INLINE struct tlsf_block *hit(struct tlsf_cache *cache, size_t size)
+{
+	return is_current(cache) ? tlsf_cache_hit(cache, cache->heap, size) : NULL;
+}
+
+/* Starts each slow path. */
 static TLSF_INLINE struct tlsf_heap *catch_up(struct tlsf_cache *cache)
 {
 	struct tlsf_heap *heap = cache->heap;
 
-	if (tlsf_unlikely(cache->key != heap->key))
+	if (!is_current(cache))
 		tlsf_cache_init(cache, heap);
 	tlsf_cache_set_limit(cache, tlsf_heap_is_tight(heap) ? 0 : tlsf_cache_share(heap, 0));
 	return heap;
@@ -63,7 +71,7 @@ void *tlsf_cache_alloc(struct tlsf_cache *restrict cache, size_t size)
 
 	if (tlsf_unlikely(!tlsf_cache_serves(size)))
 		return alloc_large(cache, size, 1);
-	block = tlsf_cache_hit(cache, cache->heap, size);
+	block = hit(cache, size);
 	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
 }
 
@@ -77,7 +85,7 @@ void *tlsf_cache_alloc_aligned(struct tlsf_cache *cache, size_t size, size_t ali
 		return tlsf_cache_alloc(cache, size);
 	if (!tlsf_cache_serves(size))
 		return alloc_large(cache, size, align);
-	block = tlsf_cache_hit_aligned(cache, cache->heap, size, align);
+	block = is_current(cache) ? tlsf_cache_hit_aligned(cache, cache->heap, size, align) : NULL;
 	if (!block)
 		block = tlsf_cache_take_aligned(cache, catch_up(cache), size, align);
 	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, align);
@@ -93,7 +101,9 @@ static TLSF_INLINE enum tlsf_status free_checked(struct tlsf_cache *cache,
 {
 	if (tlsf_unlikely(size > TLSF_CACHE_MAX_BLOCK))
 		return tlsf_give(cache->heap, block);
-	return tlsf_cache_put(cache, cache->heap, block, size) ? TLSF_OK : free_missed(cache, block);
+	if (is_current(cache) && tlsf_cache_put(cache, cache->heap, block, size))
+		return TLSF_OK;
+	return free_missed(cache, block);
 }
 
 /* NULL, an aligned block, or misuse. */
@@ -133,7 +143,7 @@ static TLSF_INLINE void *realloc_small(struct tlsf_cache *cache, struct tlsf_blo
 		return tlsf_payload(block);
 	if (tlsf_size_for(size) < have || tlsf_might_stretch(cache->heap, block))
 		return NULL;
-	moved = tlsf_cache_hit(cache, cache->heap, size);
+	moved = hit(cache, size);
 	if (!moved)
 		moved = tlsf_cache_refill(cache, catch_up(cache), size);
 	if (!moved)
