@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A port that sets every hook, as the kernel does, and holds the core to their terms. */
+#ifndef PORT_H
+#define PORT_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#define TLSF_COPY port_copy
+#define TLSF_CLEAR port_clear
+#define TLSF_PEEK(value, address) (shim_readable(address) && ((value) = *(address), true))
+#define TLSF_LOAD(word) (word)
+#define TLSF_STORE(word, value) ((word) = (value))
+#define TLSF_SWAP(word, old, value) \
+	(port_wins_race() && (word) == (old) && ((word) = (value), true))
+
+void port_copy(void *to, const void *from, size_t n);
+void port_clear(void *to, size_t n);
+bool port_wins_race(void);
+
+/* Whether @address is in the tests' memory, and not fenced off. */
+bool shim_readable(const void *address);
+
+#endif /* PORT_H */
