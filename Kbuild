@@ -13,10 +13,17 @@ export CONFIG_TLSF_SAMPLE CONFIG_TLSF_BENCH CONFIG_TLSF_KUNIT_TEST
 endif
 
 subdir-ccflags-y += $(addprefix -I$(tlsf-dir)/,kmod/include kmod/heap kmod uapi)
+subdir-ccflags-y += -DTLSF_PORT='"heap_port.h"'
 subdir-ccflags-y += -DTLSF_VERSION='"$(shell cat $(tlsf-dir)/VERSION)"'
 
 tlsf-y := $(patsubst $(tlsf-dir)/%.c,%.o,$(wildcard $(tlsf-dir)/kmod/*.c $(tlsf-dir)/kmod/heap/*.c))
-obj-$(CONFIG_TLSF) += $(if $(wildcard $(tlsf-dir)/kmod/*.c),tlsf.o)
+obj-$(CONFIG_TLSF) += tlsf.o
+
+# These touch headers and free space, which KASAN has been told are out of bounds.
+tlsf-raw := $(filter kmod/heap/%,$(tlsf-y)) $(addprefix kmod/,alloc.o arena.o capacity.o \
+	cpu_cache.o free.o payload.o realloc.o regions.o walk.o)
+$(foreach object,$(tlsf-raw),$(eval KASAN_SANITIZE_$(object) := n) \
+	$(eval KASAN_SANITIZE_$(notdir $(object)) := n))
 
 tlsf-has = $(if $(wildcard $(tlsf-dir)/$(1)Kbuild),$(1))
 obj-$(CONFIG_TLSF_SAMPLE) += $(call tlsf-has,kmod/sample/)

@@ -27,6 +27,16 @@ struct tlsf_arena_info {
 	struct tlsf_event last_failure;
 };
 
+void tlsf_arena_ref(struct tlsf_arena *arena);
+void tlsf_arena_unref(struct tlsf_arena *arena);
+
+/*
+ * A user who does not own the arena touches its blocks only between these two,
+ * which hold off reset and destroy. Entering fails once it is destroyed.
+ */
+bool tlsf_arena_enter(struct tlsf_arena *arena);
+void tlsf_arena_leave(struct tlsf_arena *arena);
+
 const char *tlsf_arena_name(const struct tlsf_arena *arena);
 void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info);
 

@@ -3,7 +3,7 @@
 #ifndef TLSF_REGISTRY_H
 #define TLSF_REGISTRY_H
 
-#include <linux/tlsf.h>
+#include "inspect.h"
 
 /* Why tlsf_arena_create() would refuse @config with -EINVAL, or NULL. */
 const char *tlsf_config_error(const struct tlsf_arena_config *config);
@@ -16,8 +16,6 @@ const char *tlsf_config_error(const struct tlsf_arena_config *config);
  */
 struct tlsf_arena *tlsf_arena_find(const char *name);
 struct tlsf_arena *tlsf_arena_next(unsigned long *id);
-void tlsf_arena_ref(struct tlsf_arena *arena);
-void tlsf_arena_unref(struct tlsf_arena *arena);
 
 /* The body holds a reference, which it must drop if it leaves the loop early. */
 #define tlsf_for_each_arena(arena, id) \
@@ -26,14 +24,7 @@ void tlsf_arena_unref(struct tlsf_arena *arena);
 /* Never 0. It changes whenever an arena appears or disappears. */
 unsigned int tlsf_registry_generation(void);
 
-/*
- * A user who does not own the arena touches its blocks only between these two,
- * which hold off reset and destroy. Entering fails once it is destroyed.
- */
-bool tlsf_arena_enter(struct tlsf_arena *arena);
-void tlsf_arena_leave(struct tlsf_arena *arena);
-
-int tlsf_registry_init(void);
+void tlsf_registry_init(void);
 void tlsf_registry_exit(void);
 
 #endif /* TLSF_REGISTRY_H */

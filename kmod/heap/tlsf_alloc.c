@@ -159,7 +159,9 @@ static tlsf_off_t find_aligned(const struct tlsf_heap *heap, size_t size, size_t
 	}
 	if (heap->recent && block_fits(heap, heap->head[heap->recent - 1], size, align))
 		return heap->head[heap->recent - 1];
-	list = tlsf_list_after(heap, tlsf_list_of(size + (align - TLSF_GRAIN)));
+	list = tlsf_list_of(size + (align - TLSF_GRAIN));
+	if (!block_fits(heap, heap->head[list], size, align))
+		list = tlsf_list_after(heap, list);
 	return list == TLSF_NO_LIST ? 0 : heap->head[list];
 }
 

@@ -30,6 +30,24 @@ static size_t bin_size(size_t bin)
 	return GRAINS(bin) * TLSF_GRAIN;
 }
 
+size_t tlsf_cache_block_size(size_t request)
+{
+	return bin_size(tlsf_bin_for(request));
+}
+
+bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap)
+{
+	size_t size, left = tlsf_cache_held(cache);
+
+	for (size_t bin = 0; bin < TLSF_CACHE_BINS; bin++) {
+		for (tlsf_link_t at = cache->bin[bin]; at; left -= size) {
+			if (!tlsf_read_cached(heap, tlsf_at(heap, at), &size, &at) || size > left)
+				return false;
+		}
+	}
+	return !left;
+}
+
 /* Cuts @run into blocks of @size, and caches them all but the first @kept bytes. */
 static TLSF_INLINE void stock(struct tlsf_cache *cache, const struct tlsf_heap *heap, size_t bin,
 			      struct tlsf_block *run, size_t size, size_t kept)
@@ -97,7 +115,7 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
 struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					   size_t request, size_t align)
 {
-	size_t size = bin_size(tlsf_bin_for(request));
+	size_t size = tlsf_cache_block_size(request);
 	struct tlsf_block *block = NULL;
 
 	if (cache->limit >= size)

@@ -18,6 +18,12 @@
 /* The bin at or below each block size, in grains. */
 extern const uint8_t tlsf_bins[] __attribute__((__visibility__("hidden")));
 
+/* The size of the block that a refill makes for @request. */
+size_t tlsf_cache_block_size(size_t request);
+
+/* Checks the seal of every block, and that their sizes add up. */
+bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap);
+
 /* Allocates @request bytes after a miss, and stocks their bin for the next few. */
 struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, struct tlsf_heap *heap,
 				     size_t request);

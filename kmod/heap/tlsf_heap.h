@@ -50,9 +50,9 @@ enum tlsf_status {
 struct tlsf_heap {
 	uintptr_t base;
 	tlsf_bound_t lo, hi;		/* the first and last places that a block can start */
+	uint32_t key;
 	tlsf_link_t tail, tail_end;	/* free space that the bump pointer serves */
 	tlsf_link_t cursor;		/* a walk's next block; merges keep it valid */
-	uint32_t key;
 	tlsf_count_t capacity;
 	tlsf_count_t usable;		/* capacity less the regions' overhead */
 	tlsf_count_t used;		/* with garbage and cached blocks */

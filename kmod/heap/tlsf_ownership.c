@@ -32,8 +32,10 @@ enum tlsf_status tlsf_heap_free_potential(struct tlsf_heap *heap, void *ptr)
 	if (!ptr)
 		return TLSF_OK;
 	status = tlsf_check_sole(heap, tlsf_block_of(ptr), &state);
-	if (!status)
-		tlsf_suspect(heap, tlsf_block_of(ptr));
+	if (!status) {
+		tlsf_set_use(heap, tlsf_block_of(ptr), TLSF_GARBAGE);
+		heap->garbage += (tlsf_count_t)tlsf_size(tlsf_block_of(ptr));
+	}
 	tlsf_diagnose(heap);
 	return status;
 }
@@ -46,6 +48,7 @@ static size_t judge(struct tlsf_heap *heap, struct tlsf_block *block,
 	bool kept = keep && keep(tlsf_payload(block), ctx);
 
 	tlsf_acquit(heap, block);
+	heap->garbage -= (tlsf_count_t)size;
 	return kept || tlsf_give(heap, block) ? 0 : size;
 }
 

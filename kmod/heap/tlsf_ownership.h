@@ -34,13 +34,6 @@ static TLSF_INLINE enum tlsf_status tlsf_unref(const struct tlsf_heap *heap,
 	return status;
 }
 
-/* Makes potential garbage of a block that tlsf_check_sole() has passed. */
-static inline void tlsf_suspect(struct tlsf_heap *heap, struct tlsf_block *block)
-{
-	tlsf_set_use(heap, block, TLSF_GARBAGE);
-	heap->garbage += (tlsf_count_t)tlsf_size(block);
-}
-
 /*
  * The block that a walk has just found, if it is garbage. Until tlsf_acquit()
  * nothing else can free it, so the walk can be resumed from it.
@@ -60,7 +53,6 @@ static inline struct tlsf_block *tlsf_summon(struct tlsf_heap *heap, const struc
 static inline void tlsf_acquit(struct tlsf_heap *heap, struct tlsf_block *block)
 {
 	tlsf_set_use(heap, block, 0);
-	heap->garbage -= (tlsf_count_t)tlsf_size(block);
 	tlsf_walk_resume(heap, block);
 }
 

@@ -81,6 +81,19 @@ static enum tlsf_status check_region_end(const struct tlsf_heap *heap,
 	return TLSF_OK;
 }
 
+/* Counts a block that is garbage, and checks the seal of one that is cached. */
+static bool state_holds(const struct tlsf_heap *heap, struct tlsf_verifier *verifier)
+{
+	const struct tlsf_block_info *info = &verifier->walk.block;
+	tlsf_link_t next;
+	size_t size;
+
+	if (info->state == TLSF_BLOCK_GARBAGE)
+		verifier->garbage += info->size;
+	return info->state != TLSF_BLOCK_CACHED ||
+	       tlsf_read_cached(heap, tlsf_at(heap, verifier->at), &size, &next);
+}
+
 static enum tlsf_status step_regions(struct tlsf_heap *heap, struct tlsf_verifier *verifier)
 {
 	const struct tlsf_block_info *info = &verifier->walk.block;
@@ -94,13 +107,10 @@ static enum tlsf_status step_regions(struct tlsf_heap *heap, struct tlsf_verifie
 	if (!info->size)
 		return check_region_end(heap, verifier);
 	verifier->usable += info->size;
-	if (info->state != TLSF_BLOCK_FREE) {
-		unsigned int use = tlsf_use(tlsf_state(heap, tlsf_at(heap, verifier->at)));
-
+	if (info->state != TLSF_BLOCK_FREE)
 		verifier->used += info->size;
-		if (use == TLSF_GARBAGE || use == TLSF_JUDGED)
-			verifier->garbage += info->size;
-	}
+	if (!verifier->unlocked_states && !state_holds(heap, verifier))
+		return TLSF_BAD_LINK;
 	return verifier->at == heap->tail ? TLSF_OK : check_block(heap, verifier, info->size);
 }
 

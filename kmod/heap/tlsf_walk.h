@@ -18,6 +18,7 @@ struct tlsf_walk {
 struct tlsf_verifier {
 	struct tlsf_walk walk;
 	bool changed;		/* set by the port: only local invariants still hold */
+	bool unlocked_states;	/* set by the port: states change even during a step */
 	bool done;
 	bool saw_tail;
 	bool on_lists;

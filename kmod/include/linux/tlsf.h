@@ -26,7 +26,7 @@ struct tlsf_arena;
 /* The longest name, without its terminator. */
 #define TLSF_ARENA_NAME_MAX	63
 
-/* No arena serves a larger request from its own pages. */
+/* No arena serves a larger request. */
 #define TLSF_MAX_ALLOC		(1UL << 30)
 
 /**
@@ -71,8 +71,8 @@ struct tlsf_arena_config {
  * @regions: Regions now.
  * @promoted: 0 in bump mode, 1 in TLSF mode.
  * @locks: Times the arena's lock was taken to change the heap.
- * @failed_full: Too little was free, and the arena could not grow.
- * @failed_fragmented: Enough was free or cached, but not in one block.
+ * @failed_full: Too little was free, and the arena could not grow; or it is frozen.
+ * @failed_fragmented: Enough was free, but not in one block.
  * @failed_garbage: Enough would have been free without the garbage.
  * @failed_reserve: The caller could not wait for the arena to grow.
  * @failed_contended: An NMI found the lock taken.

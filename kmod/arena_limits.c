@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/export.h>
+
+#include "arena_limits.h"
+#include "capacity.h"
+#include "cpu_cache.h"
+#include "payload.h"
+#include "regions.h"
+
+const char *tlsf_limits_error(const struct tlsf_limits *limits)
+{
+	if (limits->max_size && limits->max_size < limits->size)
+		return "the ceiling (max) is below the size";
+	if (limits->reserve > tlsf_ceiling(limits))
+		return "the reserve is larger than the arena may become";
+	return NULL;
+}
+
+/* Capacity comes in whole grains, and no less than one region. */
+static size_t whole(size_t bytes)
+{
+	bytes = min(bytes, SIZE_MAX - TLSF_GRAIN);
+	return bytes ? max(TLSF_ROUND(bytes), TLSF_MIN_REGION) : 0;
+}
+
+static struct tlsf_limits rounded(const struct tlsf_limits *limits)
+{
+	return (struct tlsf_limits){ whole(limits->size), whole(limits->max_size), limits->reserve };
+}
+
+static void store(struct tlsf_arena *arena, const struct tlsf_limits *limits)
+{
+	scoped_guard(raw_spinlock_irqsave, &arena->lock)
+		arena->limits = *limits;
+	tlsf_regions_retune(arena);
+}
+
+static void free_all(struct list_head *aside)
+{
+	struct tlsf_backing *backing, *next;
+
+	list_for_each_entry_safe(backing, next, aside, aside)
+		tlsf_backing_free(backing);
+}
+
+/* Allocates all that the arena lacks of @floor, or nothing. */
+static int alloc_floor(struct tlsf_arena *arena, size_t floor, struct list_head *aside)
+{
+	size_t lacking = floor - min(floor, arena->own_bytes);
+
+	if (lacking > tlsf_backing_affordable())
+		return -ENOMEM;
+	while (lacking >= TLSF_MIN_REGION) {
+		size_t size = min(lacking, tlsf_backing_max(arena->flags));
+		struct tlsf_backing *backing = tlsf_backing_alloc(size, arena->flags, arena->node);
+
+		if (!backing) {
+			free_all(aside);
+			return -ENOMEM;
+		}
+		list_add_tail(&backing->aside, aside);
+		lacking -= size;
+	}
+	return 0;
+}
+
+/* Only a frozen heap refuses a region. */
+static void insert_all(struct tlsf_arena *arena, struct list_head *aside, bool is_growth)
+{
+	struct tlsf_backing *backing, *next;
+
+	list_for_each_entry_safe(backing, next, aside, aside) {
+		if (tlsf_regions_insert(arena, backing))
+			tlsf_regions_dispose(backing);
+		else if (is_growth)
+			tlsf_note_growth(arena, backing->size);
+	}
+}
+
+int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
+{
+	struct tlsf_limits whole_limits = rounded(limits);
+	LIST_HEAD(fresh);
+	int err;
+
+	/* Nobody can be waiting for the arena yet, so this may start I/O. */
+	err = alloc_floor(arena, whole_limits.size, &fresh);
+	if (err)
+		return err;
+	guard(tlsf_mutex)(&arena->region_lock);
+	insert_all(arena, &fresh, false);
+	store(arena, &whole_limits);
+	return 0;
+}
+
+static void set_empty_regions_aside(struct tlsf_arena *arena, struct list_head *aside)
+{
+	struct tlsf_backing *backing, *next;
+
+	tlsf_caches_flush(arena);
+	list_for_each_entry_safe(backing, next, &arena->regions, node) {
+		if (backing->pages && !tlsf_regions_extract(arena, backing, 0))
+			list_add_tail(&backing->aside, aside);
+	}
+}
+
+/* A region cannot be cut short, so to get smaller the arena trades its empty ones for new. */
+static int resize(struct tlsf_arena *arena, const struct tlsf_limits *limits, const char **why)
+{
+	struct tlsf_backing *backing, *next;
+	LIST_HEAD(empty);
+	LIST_HEAD(fresh);
+	int err = -EBUSY;
+
+	if (limits->size < arena->limits.size || tlsf_ceiling(limits) < arena->own_bytes)
+		set_empty_regions_aside(arena, &empty);
+	if (arena->own_bytes <= tlsf_ceiling(limits))
+		err = alloc_floor(arena, limits->size, &fresh);
+	if (err) {
+		*why = err == -EBUSY ? "regions that hold live blocks exceed the new ceiling" :
+				       "the machine has too little free memory for that size";
+		synchronize_rcu();	/* before their list nodes are used again */
+		insert_all(arena, &empty, false);
+		return err;
+	}
+	insert_all(arena, &fresh, true);
+	store(arena, limits);
+	list_for_each_entry_safe(backing, next, &empty, aside)
+		tlsf_give_back(arena, backing);
+	return 0;
+}
+
+static int set_limits(struct tlsf_arena *arena, const struct tlsf_limits *limits, const char **why)
+{
+	guard(tlsf_mutex)(&arena->cursor_lock);
+	guard(tlsf_mutex)(&arena->region_lock);
+	if (READ_ONCE(arena->destroyed)) {
+		*why = "the arena has been destroyed";
+		return -ENOENT;
+	}
+	if (tlsf_arena_frozen(arena)) {
+		*why = "the arena is frozen, as its metadata is corrupt";
+		return -EUCLEAN;
+	}
+	return resize(arena, limits, why);
+}
+
+int tlsf_arena_set_limits(struct tlsf_arena *arena, const struct tlsf_limits *limits,
+			  const char **why)
+{
+	struct tlsf_limits whole_limits = rounded(limits);
+	int err;
+
+	*why = tlsf_limits_error(limits);
+	err = *why ? -EINVAL : set_limits(arena, &whole_limits, why);
+	if (err)
+		return err;
+	if (tlsf_top_up(arena))
+		tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
+	tlsf_arena_ask(arena, TLSF_JOB_SHRINK);
+	return 0;
+}
+
+/**
+ * tlsf_arena_size_for() - the size of an arena that holds so many equal blocks
+ * @count: Blocks that are live at once.
+ * @size: Bytes in each.
+ * @align: Their alignment, or 0 for tlsf_alloc()'s.
+ * @flags: The arena's flags.
+ *
+ * The result allows for headers, padding and what the caches may hold, so the
+ * blocks can be allocated without sleeping, on any CPUs.
+ *
+ * Context: Any.
+ * Return: The size, or SIZE_MAX, which no arena can be created with, if it
+ * overflows, if no region holds such a block, or if @align is no power of two.
+ */
+size_t tlsf_arena_size_for(size_t count, size_t size, size_t align, unsigned int flags)
+{
+	bool caches = !(flags & (TLSF_ARENA_STRICT | TLSF_ARENA_DEBUG));
+	size_t region = tlsf_backing_max(flags), block, ends, each;
+
+	if (!count || !size)
+		return 0;
+	if (size > TLSF_MAX_ALLOC || align > TLSF_MAX_ALLOC || (align && !is_power_of_2(align)))
+		return SIZE_MAX;
+	size = tlsf_pad(flags, size);
+	align = tlsf_pad_alignment(flags, align);
+	block = caches && tlsf_cache_serves(size) ? tlsf_cache_block_size(size) : tlsf_size_for(size);
+	block = ALIGN(block, align);
+	ends = TLSF_REGION_OVERHEAD + align - TLSF_GRAIN;
+	if (block + ends > region)
+		return SIZE_MAX;
+	if (caches && tlsf_cache_serves(size))
+		count = size_add(count, count / 14);
+	each = (region - ends) / block;
+	return size_add(size_mul((count - 1) / each, region), ((count - 1) % each + 1) * block + ends);
+}
+EXPORT_SYMBOL_GPL(tlsf_arena_size_for);

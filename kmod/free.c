@@ -1,0 +1,299 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Freeing: now, after a grace period, or when the last holder lets go. */
+#include <linux/export.h>
+#include <linux/rcupdate.h>
+
+#include "cpu_cache.h"
+#include "free.h"
+#include "payload.h"
+#include "report.h"
+#include "tlsf_ownership.h"
+#include "trace.h"
+
+/* Lies in a block that waits to be freed: over its rcu_head, or its first bytes. */
+struct tlsf_pending {
+	struct llist_node node;
+	struct tlsf_block *block;
+};
+
+static_assert(sizeof(struct tlsf_pending) == sizeof(struct rcu_head));
+
+/* The read side keeps a destroyed arena, whose last block this may be, until we are done. */
+static void postpone(struct tlsf_arena *arena, struct tlsf_block *block,
+		     struct tlsf_pending *pending, struct llist_head *list, enum tlsf_job job)
+{
+	guard(preempt)();
+	tlsf_set_use(&arena->heap, block, TLSF_PENDING);
+	atomic_long_add(tlsf_size(block), &arena->pending);
+	pending->block = block;
+	if (llist_add(&pending->node, list))
+		tlsf_arena_ask(arena, job);
+}
+
+static noinline void defer(struct tlsf_arena *arena, struct tlsf_block *block)
+{
+	tlsf_shadow(tlsf_payload(block), TLSF_ROUND(sizeof(struct tlsf_pending)), TLSF_SHADOW_OPEN);
+	postpone(arena, block, tlsf_payload(block), &arena->deferred, TLSF_JOB_UPKEEP);
+}
+
+/* Frees under the lock; with @cpu, so as to make room in its cache. */
+static __always_inline void give(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
+				 struct tlsf_block *block)
+{
+	unsigned long irqs;
+
+	if (!tlsf_lock_any(arena, irqs)) {
+		defer(arena, block);
+		return;
+	}
+	if (likely(!arena->heap.damage)) {
+		if (cpu)
+			tlsf_cache_overflow(tlsf_cpu_cache(arena, cpu), &arena->heap, block);
+		else
+			tlsf_give(&arena->heap, block);
+	}
+	arena->frees++;
+	tlsf_unlock(arena, irqs);
+}
+
+static noinline void give_cached(struct tlsf_arena *arena, struct tlsf_block *block)
+{
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+
+	if (cpu && tlsf_cache_put(&cpu->cache, &arena->heap, block, tlsf_size(block)))
+		cpu->frees++;
+	else
+		give(arena, cpu, block);
+	if (cpu)
+		tlsf_cpu_put(cpu);
+}
+
+/* Kmemleak cannot be told from an NMI, and must be before the block is reused. */
+static __always_inline bool must_defer(void)
+{
+	return IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi();
+}
+
+static __always_inline void recycle(struct tlsf_arena *arena, struct tlsf_block *block)
+{
+	if (must_defer())
+		defer(arena, block);
+	else if (READ_ONCE(arena->caching) && tlsf_size(block) <= TLSF_CACHE_MAX_BLOCK)
+		give_cached(arena, block);
+	else
+		give(arena, NULL, block);
+}
+
+void tlsf_recycle(struct tlsf_arena *arena, struct tlsf_block *block)
+{
+	recycle(arena, block);
+}
+
+static noinline void free_block(struct tlsf_arena *arena, struct tlsf_block *block,
+				unsigned long caller)
+{
+	tlsf_take_back(arena, block, caller);
+	recycle(arena, block);
+}
+
+void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block)
+{
+	tlsf_take_back(arena, block, _RET_IP_);
+	give(arena, NULL, block);
+}
+
+static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void *ptr,
+					   unsigned long caller)
+{
+	tlsf_word_t state;
+
+	return ptr &&
+	       !tlsf_misused(arena, tlsf_check_sole(&arena->heap, tlsf_block_of(ptr), &state), caller);
+}
+
+static __always_inline void free_checked(struct tlsf_arena *arena, struct tlsf_block *block,
+					 size_t size, unsigned long caller)
+{
+	struct tlsf_cpu *cpu;
+	bool cached;
+
+	if (unlikely(size > READ_ONCE(arena->fast_block)) || trace_tlsf_free_enabled() ||
+	    must_defer())
+		return free_block(arena, block, caller);
+	if (TLSF_WATCHED)
+		tlsf_payload_close(arena, block, caller);
+	cpu = tlsf_cpu_get(arena);
+	if (!cpu)
+		return give_cached(arena, block);
+	cached = tlsf_cache_put(&cpu->cache, &arena->heap, block, size);
+	if (cached)
+		cpu->frees++;
+	tlsf_cpu_put(cpu);
+	if (!cached)
+		give_cached(arena, block);
+}
+
+noinline void tlsf_free_for(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
+{
+	if (is_sole_holder(arena, ptr, caller))
+		free_checked(arena, tlsf_block_of(ptr), tlsf_size(tlsf_block_of(ptr)), caller);
+}
+
+/**
+ * tlsf_free() - free a block
+ * @arena: The arena that @ptr came from, even if it has been destroyed since.
+ * @ptr: A block with one reference, which passes to the arena, or NULL.
+ *	Anything else is counted and logged as misuse, and changes nothing.
+ *
+ * Context: Any, NMI included.
+ */
+void tlsf_free(struct tlsf_arena *arena, const void *ptr)
+{
+	size_t size;
+
+	if (tlsf_is_plain(&arena->heap, tlsf_block_of(ptr), &size))
+		free_checked(arena, tlsf_block_of(ptr), size, _RET_IP_);
+	else
+		tlsf_free_for(arena, ptr, _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(tlsf_free);
+
+/* Use tlsf_free_rcu(). */
+void __tlsf_free_rcu(struct tlsf_arena *arena, const void *ptr, size_t head_offset)
+{
+	struct tlsf_block *block = tlsf_block_of(ptr);
+
+	if (!is_sole_holder(arena, ptr, _RET_IP_) || tlsf_arena_frozen(arena))
+		return;
+	if (unlikely(head_offset + sizeof(struct rcu_head) > tlsf_usable(arena, block)))
+		tlsf_misuse(arena, "rcu-head-outside-block", _RET_IP_);
+	else
+		postpone(arena, block, tlsf_payload(block) + head_offset, &arena->retired,
+			 TLSF_JOB_RCU);
+}
+EXPORT_SYMBOL_GPL(__tlsf_free_rcu);
+
+static bool within_heap(const struct tlsf_heap *heap, const void *address)
+{
+	tlsf_off_t at = tlsf_offset(heap, address);
+
+	return at >= heap->lo && at < tlsf_after(heap->hi, TLSF_MIN_BLOCK);
+}
+
+/* The next block of a pending list. A use after free may have written over the links. */
+static struct tlsf_block *next_pending(struct tlsf_arena *arena, struct llist_node **node)
+{
+	const struct tlsf_pending *pending = container_of(*node, struct tlsf_pending, node);
+	struct tlsf_block *block;
+	tlsf_word_t state = 0;
+
+	if (!*node)
+		return NULL;
+	if (within_heap(&arena->heap, pending) && TLSF_PEEK(block, &pending->block))
+		tlsf_check_live(&arena->heap, block, &state);
+	if (tlsf_use(state) != TLSF_PENDING) {
+		tlsf_arena_freeze(arena, TLSF_BAD_LINK);
+		return NULL;
+	}
+	*node = pending->node.next;
+	return block;
+}
+
+/* The bytes count as pending until the block is back, for those who wait for that. */
+static void finish_pending(struct tlsf_arena *arena, struct llist_node *node,
+			   void (*finish)(struct tlsf_arena *arena, struct tlsf_block *block))
+{
+	struct tlsf_block *block;
+
+	while ((block = next_pending(arena, &node))) {
+		size_t size = tlsf_size(block);
+
+		finish(arena, block);
+		smp_mb__before_atomic();	/* pairs with tlsf_worker_finish_frees() */
+		atomic_long_sub(size, &arena->pending);
+		cond_resched();
+	}
+}
+
+static void finish_deferred(struct tlsf_arena *arena, struct tlsf_block *block)
+{
+	tlsf_untrack(arena, block);
+	tlsf_shadow(tlsf_payload(block), tlsf_payload_size(block), TLSF_SHADOW_FREED);
+	give(arena, NULL, block);
+}
+
+void tlsf_free_deferred(struct tlsf_arena *arena)
+{
+	finish_pending(arena, llist_del_all(&arena->deferred), finish_deferred);
+}
+
+static void finish_retired(struct tlsf_arena *arena, struct tlsf_block *block)
+{
+	free_block(arena, block, _THIS_IP_);
+}
+
+void tlsf_free_retired(struct tlsf_arena *arena)
+{
+	struct llist_node *batch = llist_del_all(&arena->retired);
+
+	if (batch)
+		synchronize_rcu();
+	finish_pending(arena, batch, finish_retired);
+}
+
+/**
+ * tlsf_get() - add a reference to a block, which starts with one
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block that the caller has a reference to. It can have 1,048,572;
+ *	one more is misuse, and is not added.
+ *
+ * Context: Any, NMI included.
+ */
+void tlsf_get(struct tlsf_arena *arena, const void *ptr)
+{
+	if (!tlsf_arena_frozen(arena))
+		tlsf_misused(arena, tlsf_ref(&arena->heap, tlsf_block_of(ptr)), _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(tlsf_get);
+
+/**
+ * tlsf_put() - drop a reference, and free the block if it was the last
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block that the caller has a reference to, or NULL.
+ *
+ * Context: Any, NMI included.
+ * Return: True if that freed it.
+ */
+bool tlsf_put(struct tlsf_arena *arena, const void *ptr)
+{
+	struct tlsf_block *block = tlsf_block_of(ptr);
+	bool last;
+
+	if (!ptr || tlsf_arena_frozen(arena) ||
+	    tlsf_misused(arena, tlsf_unref(&arena->heap, block, &last), _RET_IP_) || !last)
+		return false;
+	smp_acquire__after_ctrl_dep();	/* pairs with the other holders' cmpxchg */
+	free_checked(arena, block, tlsf_size(block), _RET_IP_);
+	return true;
+}
+EXPORT_SYMBOL_GPL(tlsf_put);
+
+/**
+ * tlsf_free_potential() - mark a block that may be dead
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block with one reference, or NULL. Its contents stay, and it is not
+ *	handed out, until tlsf_arena_collect() keeps or frees it.
+ *
+ * Context: Any, NMI included.
+ */
+void tlsf_free_potential(struct tlsf_arena *arena, const void *ptr)
+{
+	struct tlsf_block *block = tlsf_block_of(ptr);
+
+	if (!is_sole_holder(arena, ptr, _RET_IP_) || tlsf_arena_frozen(arena))
+		return;
+	atomic_long_add(tlsf_size(block), &arena->garbage);
+	smp_mb__after_atomic();		/* a collector that finds it subtracts it */
+	tlsf_set_use(&arena->heap, block, TLSF_GARBAGE);
+}
+EXPORT_SYMBOL_GPL(tlsf_free_potential);

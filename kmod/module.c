@@ -1,0 +1,42 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/module.h>
+
+#include "registry.h"
+#include "system.h"
+#include "trace.h"
+#include "worker.h"
+
+static int __init tlsf_init(void)
+{
+	int err;
+
+	tlsf_trace_init();
+	err = tlsf_workers_init();
+	if (err)
+		return err;
+	tlsf_registry_init();
+	err = tlsf_system_init();
+	if (err)
+		goto out_registry;
+	return 0;
+
+out_registry:
+	tlsf_registry_exit();
+	tlsf_workers_exit();
+	return err;
+}
+
+static void __exit tlsf_exit(void)
+{
+	tlsf_system_exit();
+	tlsf_registry_exit();
+	tlsf_workers_exit();
+}
+
+/* Built in, it must be there for drivers, and comes after generic netlink. */
+subsys_initcall(tlsf_init);
+module_exit(tlsf_exit);
+
+MODULE_DESCRIPTION("Named arenas with bounded-time allocation from any context");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(TLSF_VERSION);

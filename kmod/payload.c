@@ -1,0 +1,178 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/dma-mapping.h>
+#include <linux/jiffies.h>
+#include <linux/kmemleak.h>
+#include <linux/poison.h>
+
+#include "backing.h"
+#include "payload.h"
+#include "report.h"
+
+#define TLSF_REDZONE 16		/* at least */
+
+/* Ends each block of a debug arena. */
+struct tlsf_owner {
+	unsigned long size;
+	unsigned long caller;
+	unsigned long born;
+	unsigned long seal;
+};
+
+#define TLSF_DEBUG_EXTRA (TLSF_REDZONE + sizeof(struct tlsf_owner))
+
+static size_t dma_line(void)
+{
+	return max_t(size_t, dma_get_cache_alignment(), L1_CACHE_BYTES);
+}
+
+/* A DMA block ends one header short of a line, so that the next payload starts on one. */
+size_t tlsf_pad(unsigned int flags, size_t size)
+{
+	size_t extra = flags & TLSF_ARENA_DEBUG ? TLSF_DEBUG_EXTRA : 0;
+
+	if (!(flags & TLSF_ARENA_DMA))
+		return size + extra;
+	return ALIGN(size, dma_line()) + ALIGN(extra + TLSF_HEADER, dma_line()) - TLSF_HEADER;
+}
+
+size_t tlsf_pad_alignment(unsigned int flags, size_t align)
+{
+	return max(align, flags & TLSF_ARENA_DMA ? dma_line() : TLSF_GRAIN);
+}
+
+size_t tlsf_request_within(unsigned int flags, size_t size)
+{
+	size_t align = tlsf_pad_alignment(flags, 0);
+	size_t lost = TLSF_HEADER + tlsf_pad(flags, 0) + align - TLSF_GRAIN;
+
+	if (size < TLSF_MIN_BLOCK || size < lost)
+		return 0;
+	return min_t(size_t, ALIGN_DOWN(size - lost, align), TLSF_MAX_ALLOC);
+}
+
+static struct tlsf_owner *owner_of(const struct tlsf_block *block)
+{
+	return tlsf_payload(block) + tlsf_payload_size(block) - sizeof(struct tlsf_owner);
+}
+
+static unsigned long owner_seal(const struct tlsf_block *block, const struct tlsf_owner *owner)
+{
+	return ~((unsigned long)block + 3 * owner->size + 5 * owner->caller + 7 * owner->born);
+}
+
+/* False if the record is overwritten, or a walk has met it half written. */
+static bool read_owner(const struct tlsf_block *block, struct tlsf_owner *owner)
+{
+	if (tlsf_payload_size(block) < TLSF_DEBUG_EXTRA)
+		return false;
+	*owner = data_race(*owner_of(block));
+	return owner->seal == owner_seal(block, owner) &&
+	       owner->size <= tlsf_payload_size(block) - TLSF_DEBUG_EXTRA;
+}
+
+void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent)
+{
+	struct tlsf_owner owner;
+
+	if (!read_owner(block, &owner))
+		return;
+	extent->caller = owner.caller;
+	extent->requested = owner.size;
+	extent->born = owner.born;
+}
+
+size_t tlsf_padded_usable(const struct tlsf_arena *arena, const struct tlsf_block *block)
+{
+	struct tlsf_owner owner;
+
+	if (!(arena->flags & TLSF_ARENA_DEBUG))
+		return ALIGN_DOWN(tlsf_payload_size(block), dma_line());
+	return read_owner(block, &owner) ? owner.size : tlsf_payload_size(block) - TLSF_DEBUG_EXTRA;
+}
+
+static void write_guards(struct tlsf_block *block, size_t kept, const struct tlsf_request *request)
+{
+	struct tlsf_owner *owner = owner_of(block);
+	void *end = tlsf_payload(block) + request->size;
+
+	memset(tlsf_payload(block) + kept, POISON_INUSE, request->size - kept);
+	memset(end, SLUB_RED_ACTIVE, (void *)owner - end);
+	owner->size = request->size;
+	owner->caller = request->caller;
+	owner->born = jiffies;
+	owner->seal = owner_seal(block, owner);
+}
+
+/* Reads the red zone itself, as memchr_inv() would be stopped by KASAN. */
+static bool guards_intact(const struct tlsf_block *block)
+{
+	struct tlsf_owner owner;
+
+	if (!read_owner(block, &owner))
+		return false;
+	for (const u8 *p = tlsf_payload(block) + owner.size; p < (u8 *)owner_of(block); p++) {
+		if (*p != SLUB_RED_ACTIVE)
+			return false;
+	}
+	return true;
+}
+
+void __tlsf_payload_check(struct tlsf_arena *arena, const struct tlsf_block *block,
+			  unsigned long caller)
+{
+	if (!guards_intact(block))
+		tlsf_misuse(arena, "red-zone-overwritten", caller);
+}
+
+/*
+ * Kmemleak allocates, so it can be told only of blocks from preemptible context.
+ * What the others point to would pass for leaks: once there is such a block,
+ * the worker has the whole arena scanned. Memory that the caller gave is, or
+ * may be, an object already.
+ */
+static void track(struct tlsf_arena *arena, const void *ptr, size_t size, gfp_t gfp)
+{
+	if (!IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
+		return;
+	if (preemptible()) {
+		if (!tlsf_backing_given(&arena->regions, ptr))
+			kmemleak_alloc(ptr, size, 1, gfp & ~__GFP_ZERO);
+	} else if (!READ_ONCE(arena->untracked)) {
+		WRITE_ONCE(arena->untracked, true);
+		tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
+	}
+}
+
+void __tlsf_untrack(struct tlsf_arena *arena, const struct tlsf_block *block)
+{
+	if (!in_nmi() && !tlsf_backing_given(&arena->regions, block))
+		kmemleak_free(tlsf_payload(block));
+}
+
+void __tlsf_payload_ready(struct tlsf_arena *arena, struct tlsf_block *block, size_t kept,
+			  const struct tlsf_request *request)
+{
+	size_t size = tlsf_payload_size(block);
+	void *ptr = tlsf_payload(block);
+
+	tlsf_shadow(ptr, size, TLSF_SHADOW_OPEN);
+	if (arena->flags & TLSF_ARENA_DEBUG)
+		write_guards(block, kept, request);
+	if (request->gfp & __GFP_ZERO)
+		memset(ptr + kept, 0, tlsf_usable(arena, block) - kept);
+	tlsf_shadow(block, TLSF_HEADER, TLSF_SHADOW_REDZONE);
+	tlsf_shadow_fence(ptr, request->size, size);
+	track(arena, ptr, tlsf_usable(arena, block), request->gfp);
+}
+
+/* With kmemleak, pointers left in free space would hide leaks. */
+void __tlsf_payload_wipe(const struct tlsf_arena *arena, void *mem, size_t size)
+{
+	if (tlsf_arena_frozen(arena))
+		return;
+	if (arena->flags & TLSF_ARENA_DEBUG)
+		memset(mem, POISON_FREE, size);
+	else if (want_init_on_free() || IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
+		memset(mem, 0, size);
+	tlsf_shadow(mem, size, TLSF_SHADOW_FREED);
+}
