@@ -8,6 +8,17 @@ TLSF_VERSION := $(file <VERSION)
 KDIR ?= /lib/modules/$(shell uname -r)/build
 MODULE_DIR ?= build/modules/default
 
+prefix ?= /usr/local
+bindir ?= $(prefix)/bin
+includedir ?= $(prefix)/include
+datadir ?= $(prefix)/share
+
+# No prefix applies here: the kernel looks for modules in one place.
+kernel_release = $(or $(shell cut -d '"' -f 2 '$(KDIR)/include/generated/utsrelease.h'), \
+		      $(error no kernel headers in $(KDIR): name them with KDIR=))
+moduledir = $(DESTDIR)/lib/modules/$(kernel_release)/tlsf
+depmod = $(if $(DESTDIR),,PATH="$$PATH:/sbin" depmod $(kernel_release))
+
 ifneq ($(LLVM),)
 CC = clang $(addprefix --target=,$(notdir $(CROSS_COMPILE:%-=%)))
 else ifneq ($(CROSS_COMPILE),)
@@ -24,7 +35,9 @@ HEAP_SOURCES := $(wildcard kmod/heap/*.c)
 HEAP_HEADERS := $(wildcard kmod/heap/*.h)
 
 .DELETE_ON_ERROR:
-.PHONY: all modules programs guest-programs lib demo test clean
+.PHONY: all modules programs guest-programs lib clean
+.PHONY: install install-modules install-programs uninstall
+.PHONY: demo test test-install test-fresh docs deb
 
 all: modules programs
 
@@ -50,11 +63,46 @@ build/lib/%.o: kmod/heap/%.c $(HEAP_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(USER_CFLAGS) -O2 -fPIC -DTLSF_USE_LIBC -c -o $@ $<
 
+install: install-modules install-programs
+
+install-modules: modules
+	+@scripts/kbuild '$(KDIR)' '$(MODULE_DIR)' INSTALL_MOD_PATH='$(abspath $(DESTDIR))' \
+		INSTALL_MOD_DIR=tlsf INSTALL_MOD_STRIP=1 DEPMOD=true modules_install
+	scripts/packaging/publish-interface '$(MODULE_DIR)/Module.symvers' '$(moduledir)'
+	$(depmod)
+
+install-programs: programs
+	install -D build/tlsfctl '$(DESTDIR)$(bindir)/tlsfctl'
+	install -Dm644 user/tlsfctl/tlsfctl.8 '$(DESTDIR)$(datadir)/man/man8/tlsfctl.8'
+	install -Dm644 user/tlsfctl/tlsfctl.bash \
+		'$(DESTDIR)$(datadir)/bash-completion/completions/tlsfctl'
+	install -Dm644 uapi/linux/tlsf_netlink.h '$(DESTDIR)$(includedir)/linux/tlsf_netlink.h'
+	install -Dm644 uapi/tlsf.yaml '$(DESTDIR)$(datadir)/tlsf/tlsf.yaml'
+
+uninstall:
+	$(RM) '$(DESTDIR)$(bindir)/tlsfctl' '$(DESTDIR)$(datadir)/man/man8/tlsfctl.8' \
+		'$(DESTDIR)$(datadir)/bash-completion/completions/tlsfctl' \
+		'$(DESTDIR)$(includedir)/linux/tlsf_netlink.h'
+	$(RM) -r '$(DESTDIR)$(datadir)/tlsf' '$(moduledir)'
+	$(depmod)
+
+deb:
+	@scripts/packaging/make-debs
+
+docs:
+	@scripts/docs
+
 demo:
 	@scripts/demo
 
 test:
 	@scripts/run-tests $(TESTS)
+
+test-install:
+	@scripts/run-tests scripts/tests/install/*.test
+
+test-fresh:
+	@scripts/run-tests scripts/tests/fresh/*.test
 
 clean:
 	$(RM) -r build

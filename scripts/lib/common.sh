@@ -41,6 +41,15 @@ quietly()
 	return 1
 }
 
+as_root()
+{
+	if [ "$EUID" = 0 ]; then
+		"$@"
+	else
+		sudo "$@"
+	fi
+}
+
 # A make that must not inherit the variables and job slots of a calling one.
 own_make()
 {

@@ -23,6 +23,7 @@ inspect_kernel()
 	elif ! configured X86_64; then
 		die "$kernel is built for neither x86-64 nor arm64"
 	elif [ ! -d "$kdir/arch/x86/boot" ] && configured PVH; then
+		# A stock kernel, decompressed in advance: QEMU starts it through PVH.
 		arch=amd64 image=$kdir/vmlinux
 	else
 		arch=amd64 image=$kdir/arch/x86/boot/bzImage
@@ -84,19 +85,37 @@ add_ports()
 	[ "$arch" = amd64 ] || qemu+=(-device "$card")
 }
 
-stop_qemu()
+# With the last lines of the kernel's log, which usually say why.
+die_with_log()
 {
-	[ -z "${qemu_pid:-}" ] || kill "$qemu_pid"
+	tail -n 60 "$run/log" | tr -d '\r' >&2
+	die "$@"
 }
 
-# Sets qemu_status, which is 124 after a time-out.
+# judge STATUS: exit as the command did, if QEMU and the kernel ended well.
+judge()
+{
+	local status
+
+	awk -f "$scripts/lib/reports.awk" "$run/log" >&2 || die "the kernel reported a fault"
+	case $1 in
+	0)	;;
+	124)	die_with_log "timed out after $timeout s (see --timeout)" ;;
+	*)	die "QEMU failed with status $1" ;;
+	esac
+	status=$(tr -dc 0-9 <"$run/status")
+	[ -n "$status" ] || die_with_log "the guest stopped before the command had ended"
+	exit "$status"
+}
+
+# Boot $image with $run/initramfs, and exit.
 boot()
 {
-	local qemu=(qemu-system-x86_64) relays=()
+	local qemu=(qemu-system-x86_64) relays=() status=0
 	local cmdline="console=ttyS0,115200 loglevel=5 printk.devkmsg=on oops=panic panic=-1"
 
-	# A busy host upsets the timer check; the crypto self-tests only cost time.
-	cmdline+=" no_timer_check cryptomgr.notests"
+	# A busy host upsets the timer check; the other two only cost time.
+	cmdline+=" no_timer_check cryptomgr.notests pty.legacy_count=0"
 	[ "$arch" = amd64 ] || qemu=(qemu-system-aarch64 -machine virt)
 	qemu+=(-nodefaults -no-user-config -nic none -display none -no-reboot)
 	add_processor
@@ -111,9 +130,10 @@ boot()
 	[ -n "$interactive" ] || exec </dev/null
 	timeout --foreground "$timeout" "${qemu[@]}" -kernel "$image" -initrd "$run/initramfs" \
 		-append "$cmdline$append" <&0 &
-	qemu_pid=$! qemu_status=0
+	qemu_pid=$!
 	exec 3>&- 4>&-
-	wait "$qemu_pid" || qemu_status=$?
+	wait "$qemu_pid" || status=$?
 	qemu_pid=
 	wait "${relays[@]}" || :
+	judge $status
 }

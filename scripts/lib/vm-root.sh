@@ -3,6 +3,18 @@
 #
 # The guest's files: builds what is stale, and packs it under $root.
 
+# Sets run, the folder that lasts as long as this guest, and root.
+prepare_guest()
+{
+	run=$(mktemp -d --tmpdir tlsf-vm.XXXXXX)
+	trap '[ -z "${qemu_pid:-}" ] || kill "$qemu_pid"; rm -rf "$run"' EXIT
+	root=$run/root
+	mkdir -p "$root"/{root,usr/bin}
+	cp -r "$scripts/guest/." "$scripts/lib/tap.sh" "$root/usr/bin"
+	mv "$root/usr/bin/init" "$root"
+	[ -n "$interactive" ] || printf '%s\n' "$command" >"$root/command"
+}
+
 # Debian's static busybox, unpacked rather than installed: installing it would
 # rebuild the host's initramfs.
 unpack_busybox()
@@ -11,18 +23,15 @@ unpack_busybox()
 	"$scripts/debian" "bookworm:$arch" unpack busybox-static
 }
 
-add_base()
+add_busybox()
 {
 	cached "busybox-$arch" unpack_busybox
-	mkdir -p "$root"/{bin,sbin,dev,etc,proc,root,sys,tmp,usr/bin}
+	mkdir -p "$root"/{bin,sbin,dev,etc,proc,sys,tmp}
 	cp "$cache/busybox-$arch/bin/busybox" "$root/bin"
 	ln -s busybox "$root/bin/sh"
 	ln -s ../bin/busybox "$root/sbin/modprobe"
-	cp -r "$scripts/guest/." "$scripts/lib/tap.sh" "$root/usr/bin"
-	mv "$root/usr/bin/init" "$root"
 	printf '%s\n' root::0:0::/root:/bin/sh nobody::65534:65534::/tmp:/bin/sh >"$root/etc/passwd"
 	printf '%s\n' root::0: nogroup::65534: >"$root/etc/group"
-	[ -n "$interactive" ] || printf '%s\n' "$command" >"$root/command"
 }
 
 add_libraries()
@@ -44,7 +53,7 @@ lend()
 	add_libraries "${objects[@]}"
 }
 
-add_programs()
+copy_programs()
 {
 	local programs program
 
@@ -53,6 +62,11 @@ add_programs()
 	for program in "${programs[@]}"; do
 		lend "$top/$program"
 	done
+}
+
+add_programs()
+{
+	[ "$arch" != amd64 ] || locked programs copy_programs
 }
 
 # collect_modules FOLDER: those that kbuild has just built there.  Kernel
@@ -77,7 +91,7 @@ add_user_module()
 	collect_modules "$copy"
 }
 
-add_modules()
+build_modules()
 {
 	local built=$top/build/modules/${kdir##*/} folder
 
@@ -93,7 +107,7 @@ index_modules()
 {
 	local release folder module
 
-	release=$(sed 's/.*"\(.*\)"/\1/' "$kdir/include/generated/utsrelease.h")
+	release=$(cut -d '"' -f 2 "$kdir/include/generated/utsrelease.h")
 	folder=$root/lib/modules/$release
 	mkdir -p "$folder"
 	for module in "$root"/root/*.ko; do
@@ -103,13 +117,16 @@ index_modules()
 	depmod --basedir "$root" "$release"
 }
 
-make_initramfs()
+add_modules()
 {
-	local root=$run/root path
+	locked "modules-${kdir##*/}" build_modules
+	index_modules
+}
 
-	add_base
-	locked "modules-${kdir##*/}" add_modules
-	[ "$arch" != amd64 ] || locked programs add_programs
+add_files()
+{
+	local path
+
 	for path in "${lent[@]}"; do
 		lend "$path"
 	done
@@ -118,8 +135,11 @@ make_initramfs()
 			die "--file $path: the guest's working directory has that name already"
 		cp --recursive --dereference "$path" "$root/root"
 	done
-	index_modules
+}
+
+pack_root()
+{
 	chmod -R u+w,a+rX "$root"
 	find "$root" -mindepth 1 -printf '%P\0' |
-		cpio --directory "$root" --null --create --format=newc --owner=0:0 --quiet >"$1"
+		cpio --directory "$root" --null --create --format=newc --owner=0:0 --quiet
 }
