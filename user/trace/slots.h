@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Gives each live key a small number. Numbers are reused, so none reaches the
- * most keys that were ever live at once.
+ * most keys that were ever live at once: the last released is the next taken.
  */
 #ifndef TRACE_SLOTS_H
 #define TRACE_SLOTS_H

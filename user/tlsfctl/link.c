@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <errno.h>
+#include <limits.h>
+#include <netlink/genl/ctrl.h>
+#include <unistd.h>
+
+#include "args.h"
+#include "link.h"
+#include "util.h"
+
+/* Holds a full batch, its reply, or any part of a dump. */
+#define MESSAGE_SIZE	(64 << 10)
+#define QUEUE_SIZE	(1 << 20)
+
+static void check_libnl(int result, const char *what)
+{
+	if (result < 0)
+		errx(EXIT_FAILURE, "cannot %s: %s", what, nl_geterror(result));
+}
+
+static int set_option(struct link *link, int option, int value)
+{
+	return setsockopt(nl_socket_get_fd(link->socket), SOL_NETLINK, option, &value,
+			  sizeof(value));
+}
+
+static void find_family(struct link *link)
+{
+	link->family = genl_ctrl_resolve(link->socket, TLSF_FAMILY_NAME);
+	if (link->family != -NLE_OBJ_NOTFOUND)
+		check_libnl(link->family, "look up the tlsf family");
+	else if (access("/sys/module/tlsf", F_OK))
+		errx(EXIT_FAILURE, "the tlsf module is not loaded: run 'modprobe tlsf' as root");
+	else
+		errx(EXIT_FAILURE, "tlsf answers only in the host's network namespace: %s",
+		     "run this outside any container");
+}
+
+void link_open(struct link *link)
+{
+	*link = (struct link){ .socket = allocated(nl_socket_alloc()) };
+	check_libnl(genl_connect(link->socket), "open a netlink socket");
+	check_libnl(nl_socket_set_buffer_size(link->socket, QUEUE_SIZE, QUEUE_SIZE),
+		    "size the socket's queues");
+	nl_socket_set_msg_buf_size(link->socket, MESSAGE_SIZE);
+	find_family(link);
+	if (set_option(link, NETLINK_EXT_ACK, 1) || set_option(link, NETLINK_CAP_ACK, 1))
+		err(EXIT_FAILURE, "cannot ask for extended acks");
+}
+
+void link_close(struct link *link)
+{
+	nl_socket_free(link->socket);
+}
+
+/* The controller's group tells when the family goes away. */
+void link_subscribe(struct link *link)
+{
+	int events = genl_ctrl_resolve_grp(link->socket, TLSF_FAMILY_NAME, TLSF_MCGRP_EVENTS);
+
+	check_libnl(events, "look up the event group");
+	if (set_option(link, NETLINK_ADD_MEMBERSHIP, events) ||
+	    set_option(link, NETLINK_ADD_MEMBERSHIP, GENL_ID_CTRL))
+		link_check(link, -errno);
+}
+
+struct nl_msg *link_request(struct link *link, int command, int flags, const char *arena)
+{
+	struct nl_msg *request = allocated(nlmsg_alloc_size(MESSAGE_SIZE));
+
+	link->arena = arena;
+	genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, link->family, 0, flags, command,
+		    TLSF_FAMILY_VERSION);
+	if (arena && *arena == '@')
+		nla_put_u32(request, TLSF_A_ID, arg_number("ID", arena + 1, 0, UINT_MAX));
+	else if (arena)
+		nla_put_string(request, TLSF_A_NAME, arena);
+	return request;
+}
+
+struct nlattr *link_attribute(struct nlmsghdr *reply, int type)
+{
+	return nlmsg_find_attr(reply, GENL_HDRLEN, type);
+}
+
+/*
+ * libnl drops the extended ack and blurs the errno, so both are read here. An
+ * ack and the end of a dump each start with the errno.
+ */
+static int read_verdict(struct link *link, struct nlmsghdr *verdict)
+{
+	int header = verdict->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) : sizeof(int);
+	struct nlattr *message = nlmsg_find_attr(verdict, header, NLMSGERR_ATTR_MSG);
+
+	link->message[0] = '\0';
+	if (message)
+		nla_strlcpy(link->message, message, sizeof(link->message));
+	return *(int *)nlmsg_data(verdict);
+}
+
+/* Returns the length of what the kernel sent, or 0 if it dropped messages. */
+static int receive(struct link *link, struct nlmsghdr **messages)
+{
+	struct sockaddr_nl sender;
+	int length = nl_recv(link->socket, &sender, (unsigned char **)messages, NULL);
+
+	if (length < 0 && errno == ENOBUFS)
+		return 0;
+	check_libnl(length, "read from the kernel");
+	return length;
+}
+
+int link_call(struct link *link, struct nl_msg *request, link_reply_fn *reply, void *context)
+{
+	bool interrupted = false;
+	int result = 1;
+
+	check_libnl(nl_send_auto(link->socket, request), "write to the kernel");
+	nlmsg_free(request);
+	while (result > 0) {
+		struct nlmsghdr *messages, *message;
+		int length = receive(link, &messages);
+
+		if (!length)
+			errx(EXIT_FAILURE, "the kernel had no memory for its reply");
+		for (message = messages; nlmsg_ok(message, length);
+		     message = nlmsg_next(message, &length)) {
+			interrupted |= message->nlmsg_flags & NLM_F_DUMP_INTR;
+			if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
+				result = read_verdict(link, message);
+			else if (reply)
+				reply(message, context);
+		}
+		free(messages);
+	}
+	return result ?: interrupted ? -EAGAIN : 0;
+}
+
+static bool family_left(const struct link *link, struct nlmsghdr *message)
+{
+	struct nlattr *family = link_attribute(message, CTRL_ATTR_FAMILY_ID);
+
+	return genlmsg_hdr(message)->cmd == CTRL_CMD_DELFAMILY && family &&
+	       nla_get_u16(family) == link->family;
+}
+
+bool link_listen(struct link *link, link_reply_fn *event, void *context)
+{
+	struct nlmsghdr *messages, *message;
+	int length = receive(link, &messages);
+
+	if (!length)
+		return false;
+	for (message = messages; nlmsg_ok(message, length);
+	     message = nlmsg_next(message, &length)) {
+		if (message->nlmsg_type == link->family)
+			event(message, context);
+		else if (family_left(link, message))
+			errx(EXIT_FAILURE, "the tlsf module was unloaded");
+	}
+	free(messages);
+	return true;
+}
+
+/* Generic netlink's own refusals, unlike the family's, come without a message. */
+void link_check(const struct link *link, int error)
+{
+	const char *why = *link->message ? link->message : strerror(-error);
+
+	if (!error)
+		return;
+	if (!*link->message && (error == -EPERM || error == -EACCES))
+		errx(EXIT_FAILURE, "permission denied: run this as root, outside any container");
+	if (!*link->message && error == -ENOENT)
+		errx(EXIT_FAILURE, "the tlsf module was unloaded");
+	if (!link->arena)
+		errx(EXIT_FAILURE, "%s", why);
+	if (error == -ENOENT)
+		errx(EXIT_FAILURE, "%s: no such arena; 'tlsfctl arena show' lists them",
+		     link->arena);
+	errx(EXIT_FAILURE, "%s: %s", link->arena, why);
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The settings that "fit" builds the core with: the kernel's, so that blocks land alike. */
+#if __SIZEOF_LONG__ == 8
+#define TLSF_LINK_BITS		64
+#endif
+
+/* Nothing is stored in the blocks, so a realloc has nothing to move. */
+#define TLSF_COPY(to, from, n)	((void)(to), (void)(from), (void)(n))
+
+/* Each CPU's share of what an arena's caches may hold. */
+extern unsigned long simulated_cache_limit;
+#define TLSF_CACHE_LIMIT	simulated_cache_limit

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Whole exchanges with the kernel. A refusal ends the program; results are the caller's. */
+#ifndef TLSFCTL_QUERY_H
+#define TLSFCTL_QUERY_H
+
+#include "decode.h"
+#include "link.h"
+
+/* For a request with no reply, with one, and with an array of them. */
+void command(struct link *link, struct nl_msg *request);
+struct json_object *query(struct link *link, struct nl_msg *request, const struct field *fields);
+struct json_object *query_all(struct link *link, struct nl_msg *request,
+			      const struct field *fields);
+
+struct json_object *query_arena(struct link *link, const char *arena);
+bool has_flag(const struct json_object *description, const char *flag);
+bool arena_exists(struct link *link, const char *arena);
+
+/* Returns why the arena is corrupt, as a JSON string, or NULL if it is sound. */
+struct json_object *query_corruption(struct link *link, const char *arena);
+
+/*
+ * Returns the arena for a client to allocate from: @chosen, if that allows it.
+ * With no @chosen it creates one, which lasts as long as @link and can grow to
+ * well over @peak bytes, as far as the kernel's quota allows.
+ */
+const char *client_arena(struct link *link, const char *chosen, __u64 peak);
+
+#endif /* TLSFCTL_QUERY_H */

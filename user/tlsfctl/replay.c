@@ -1,0 +1,143 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <assert.h>
+#include <errno.h>
+#include <sched.h>
+#include <string.h>
+
+#include "batch.h"
+#include "clock.h"
+#include "commands.h"
+#include "print.h"
+#include "query.h"
+#include "spool.h"
+
+static_assert(SPOOL_CHUNK <= TLSF_BATCH_OPS_MAX, "a chunk goes in one batch");
+
+struct run {
+	struct link link;
+	const char *arena;
+	struct batch batch;
+	bool *refused;		/* by slot: its allocation failed, so it has no block */
+	__u64 failures;
+	struct step first_failure;
+	int first_error;
+};
+
+static struct tlsf_op op_of(const struct step *step)
+{
+	return (struct tlsf_op){
+		.code = step->kind == TRACE_ALLOC ? TLSF_OP_ALLOC :
+			step->kind == TRACE_REALLOC ? TLSF_OP_REALLOC : TLSF_OP_FREE,
+		.align_shift = step->align_shift,
+		.handle = step->slot,
+		.size = step->size,
+	};
+}
+
+static void take_result(struct run *run, const struct step *step, int result)
+{
+	if (step->kind == TRACE_ALLOC)
+		run->refused[step->slot] = result;
+	if (!result || (result == -EBADF && run->refused[step->slot]))
+		return;
+	if (result != -ENOMEM && result != -EDQUOT)
+		errx(EXIT_FAILURE, "%s: line %llu: %s", run->arena, (__u64)step->line,
+		     result == -EBADF ? "the arena was reset or destroyed" : strerror(-result));
+	if (!run->failures++) {
+		run->first_failure = *step;
+		run->first_error = result;
+	}
+}
+
+/* Each CPU has its own cache, so moving between them would make runs differ. */
+static void stay_on_this_cpu(void)
+{
+	cpu_set_t cpus = {};
+
+	CPU_SET(sched_getcpu(), &cpus);
+	sched_setaffinity(0, sizeof(cpus), &cpus);
+}
+
+static void run_steps(struct run *run, const struct spool *spool)
+{
+	struct step steps[SPOOL_CHUNK];
+	size_t count;
+
+	stay_on_this_cpu();
+	for (__u64 done = 0; (count = spool_read(spool, done, steps)); done += count) {
+		progress("replay: %llu of %llu operations", done, spool->steps);
+		batch_clear(&run->batch);
+		for (size_t i = 0; i < count; i++)
+			batch_add(&run->batch, op_of(&steps[i]));
+		batch_run(&run->batch, &run->link, run->arena);
+		for (size_t i = 0; i < count; i++)
+			take_result(run, &steps[i], run->batch.results[i]);
+	}
+}
+
+static struct json_object *summarize(struct run *run, const struct spool *spool, double seconds)
+{
+	struct json_object *arena = query_arena(&run->link, run->arena);
+	struct json_object *result = object_of("arena", run->arena);
+
+	put_rate(result, spool->steps, seconds);
+	put_number(result, "failures", run->failures);
+	if (run->failures)
+		put_number(result, "first_failure_line", run->first_failure.line);
+	put_number(result, "peak_live", spool->peak);
+	put_number(result, "peak_used", get_number(arena, "peak_used"));
+	put_number(result, "peak_capacity", get_number(arena, "peak_capacity"));
+	json_object_put(arena);
+	return result;
+}
+
+static void report(const struct args *args, struct json_object *result)
+{
+	if (args->json) {
+		print_json(stdout, result);
+	} else {
+		print_rate("replay", result);
+		printf("replay: %llu failures; at their peaks, %s live, %s used, %s capacity\n",
+		       get_number(result, "failures"),
+		       size_text(get_number(result, "peak_live")).text,
+		       size_text(get_number(result, "peak_used")).text,
+		       size_text(get_number(result, "peak_capacity")).text);
+	}
+	flush_output();
+	json_object_put(result);
+}
+
+static int explain_failures(const struct run *run)
+{
+	if (!run->failures)
+		return EXIT_SUCCESS;
+	warnx("line %llu was the first to fail: %u bytes %s", (__u64)run->first_failure.line,
+	      run->first_failure.size, run->first_error == -EDQUOT ?
+	      "would pass the limit for netlink clients, half of memory" :
+	      "did not fit; 'tlsfctl fit' finds a size that does");
+	return EXIT_FAILURE;
+}
+
+int replay_main(const struct args *args)
+{
+	static struct run run;
+	struct spool spool;
+
+	link_open(&run.link);
+	progress_start(args->json);
+	spool_load(&spool, args->words[0]);
+	if (spool.slots > TLSF_HANDLES_MAX)
+		errx(EXIT_FAILURE, "the trace has %u blocks live at once; the kernel allows %u",
+		     spool.slots, TLSF_HANDLES_MAX);
+	run.arena = client_arena(&run.link, args->arena, spool.peak_padded);
+	run.refused = allocated(calloc(spool.slots, sizeof(*run.refused)));
+
+	progress_finish();
+	progress_start(args->json);
+	run_steps(&run, &spool);
+	report(args, summarize(&run, &spool, progress_finish()));
+	free(run.refused);
+	spool_close(&spool);
+	link_close(&run.link);
+	return explain_failures(&run);
+}

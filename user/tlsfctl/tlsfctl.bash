@@ -1,0 +1,50 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash disable=SC2154
+#
+# Completion for tlsfctl(8), on the bash-completion package.
+
+# Asking would load the module, which a tab key should not.
+_tlsfctl_arenas()
+{
+	[ ! -d /sys/module/tlsf ] || tlsfctl arena show 2>/dev/null | awk 'NR > 1 { print $2 }'
+}
+
+# _tlsfctl_choices OPERAND...: what may follow those words.
+_tlsfctl_choices()
+{
+	case $prev in
+	--arena) _tlsfctl_arenas; return ;;
+	--threads | --ops | --seconds | --seed | --sizes) return ;;
+	esac
+	case $#:$1:$2:$prev in
+	0:*) echo arena stress record fit replay monitor --json --help --version ;;
+	1:arena:*) echo show add set del verify trim map classes owners ;;
+	2:arena:add:*) ;;
+	2:arena:* | 1:record:*) _tlsfctl_arenas ;;
+	*:size | *:max | *:reserve | *:fail-every) ;;
+	*:arena:add:*) echo size max reserve strict zero debug ;;
+	*:arena:set:*) echo size max reserve fail-every ;;
+	*:stress:*) echo --arena --threads --ops --seconds --seed --sizes ;;
+	*:record:*) echo --seconds --wait ;;
+	*:replay:*) echo --arena ;;
+	esac
+}
+
+_tlsfctl()
+{
+	# shellcheck disable=SC2034
+	local cur prev words cword word operands=()
+
+	_init_completion -n : || return
+	for word in "${words[@]:1:cword-1}"; do
+		[[ $word == -* ]] || operands+=("$word")
+	done
+	if [[ ${operands[0]} =~ ^(fit|replay)$ && $cur != -* && $prev != --arena ]]; then
+		_filedir
+	else
+		mapfile -t COMPREPLY < <(compgen -W "$(_tlsfctl_choices "${operands[@]}")" -- "$cur")
+		__ltrim_colon_completions "$cur"
+	fi
+}
+
+complete -F _tlsfctl tlsfctl
