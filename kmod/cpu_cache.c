@@ -4,11 +4,12 @@
 
 #include "cpu_cache.h"
 
-typedef void (*cache_fn)(struct tlsf_arena *arena, struct tlsf_cache *cache);
-
+/* The contents of a CPU's cache, while another CPU works on them. */
 struct loan {
-	struct tlsf_cpu *cpu;
-	bool granted;
+	struct tlsf_arena *arena;
+	unsigned int nr;
+	bool moved;
+	struct tlsf_cache cache;
 };
 
 /* A zeroed cache is an empty one, with no room yet. */
@@ -37,45 +38,9 @@ void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	}
 }
 
-static void lend(void *data)
+static bool is_in_use(const struct tlsf_cache *cache)
 {
-	struct loan *loan = data;
-
-	loan->granted = !READ_ONCE(loan->cpu->busy);
-	WRITE_ONCE(loan->cpu->busy, 1);
-}
-
-/*
- * Work queued on the other CPU would wait for as long as a real-time task runs
- * there. An IPI does not, and leaves that CPU nothing more to do.
- */
-static void borrow(struct tlsf_arena *arena, unsigned int nr, cache_fn use)
-{
-	struct loan loan = { per_cpu_ptr(arena->cpu, nr) };
-
-	lockdep_assert_held(&arena->drain_lock);
-	while (!loan.granted) {
-		/* An offline CPU's cache is left to tlsf_cache_of_dead_cpu(). */
-		if (smp_call_function_single(nr, lend, &loan, true))
-			return;
-	}
-	use(arena, &loan.cpu->cache);
-	smp_store_release(&loan.cpu->busy, 0);	/* pairs with tlsf_cpu_get() */
-}
-
-static void for_each_cache_in_use(struct tlsf_arena *arena, cache_fn use)
-{
-	unsigned int nr;
-
-	if (!arena->cpu)
-		return;
-	guard(tlsf_mutex)(&arena->drain_lock);
-	for_each_online_cpu(nr) {
-		const struct tlsf_cache *cache = &per_cpu_ptr(arena->cpu, nr)->cache;
-
-		if (data_race(cache->limit || cache->room))
-			borrow(arena, nr, use);
-	}
+	return data_race(cache->limit || cache->room);
 }
 
 static void forget(struct tlsf_arena *arena, struct tlsf_cache *cache)
@@ -83,7 +48,67 @@ static void forget(struct tlsf_arena *arena, struct tlsf_cache *cache)
 	tlsf_cache_init(cache, &arena->heap);
 }
 
-static void flush(struct tlsf_arena *arena, struct tlsf_cache *cache)
+/*
+ * This may have interrupted tlsf_cpu_get() after it found the cache free, so it
+ * cannot reserve the cache. It takes the contents, and leaves an empty one.
+ */
+static void lend(void *data)
+{
+	struct loan *loan = data;
+	struct tlsf_cpu *cpu = tlsf_cpu_get(loan->arena);
+
+	loan->moved = cpu;
+	if (!cpu)
+		return;
+	loan->cache = cpu->cache;
+	forget(loan->arena, &cpu->cache);
+	tlsf_cpu_put(cpu);
+}
+
+/* Puts the contents back, unless the CPU has started on new ones. */
+static void repay(void *data)
+{
+	struct loan *loan = data;
+	struct tlsf_cpu *cpu = tlsf_cpu_get(loan->arena);
+
+	if (!cpu)
+		return;
+	loan->moved = !is_in_use(&cpu->cache);
+	if (loan->moved)
+		cpu->cache = loan->cache;
+	tlsf_cpu_put(cpu);
+}
+
+/*
+ * Work queued on the other CPU would wait for as long as a real-time task runs
+ * there. An IPI does not. An offline CPU is left to tlsf_cache_of_dead_cpu().
+ */
+static bool borrow(struct loan *loan)
+{
+	lockdep_assert_held(&loan->arena->drain_lock);
+	if (!is_in_use(&per_cpu_ptr(loan->arena->cpu, loan->nr)->cache))
+		return false;
+	loan->moved = false;
+	while (!loan->moved && !smp_call_function_single(loan->nr, lend, loan, true))
+		cond_resched();
+	return loan->moved;
+}
+
+static void for_each_cache_in_use(struct tlsf_arena *arena, void (*use)(struct loan *loan))
+{
+	struct loan loan;
+
+	if (!arena->cpu)
+		return;
+	guard(tlsf_mutex)(&arena->drain_lock);
+	loan.arena = arena;
+	for_each_online_cpu(loan.nr) {
+		if (borrow(&loan))
+			use(&loan);
+	}
+}
+
+static void spill_all(struct tlsf_arena *arena, struct tlsf_cache *cache)
 {
 	while (tlsf_cache_held(cache) && !tlsf_arena_frozen(arena)) {
 		unsigned long irqs = tlsf_lock(arena);
@@ -93,13 +118,23 @@ static void flush(struct tlsf_arena *arena, struct tlsf_cache *cache)
 		tlsf_unlock(arena, irqs);
 		cond_resched();
 	}
-	forget(arena, cache);
 }
 
-static void verify(struct tlsf_arena *arena, struct tlsf_cache *cache)
+static void flush(struct loan *loan)
 {
-	if (!tlsf_cache_intact(cache, &arena->heap))
-		tlsf_arena_freeze(arena, TLSF_BAD_LINK);
+	spill_all(loan->arena, &loan->cache);
+}
+
+static void verify(struct loan *loan)
+{
+	if (!tlsf_cache_intact(&loan->cache, &loan->arena->heap)) {
+		tlsf_arena_freeze(loan->arena, TLSF_BAD_LINK);
+		return;
+	}
+	loan->moved = false;
+	smp_call_function_single(loan->nr, repay, loan, true);
+	if (!loan->moved)
+		flush(loan);
 }
 
 void tlsf_caches_flush(struct tlsf_arena *arena)
@@ -136,5 +171,6 @@ void tlsf_cache_of_dead_cpu(struct tlsf_arena *arena, unsigned int nr)
 	if (!arena->cpu)
 		return;
 	guard(tlsf_mutex)(&arena->drain_lock);
-	flush(arena, &per_cpu_ptr(arena->cpu, nr)->cache);
+	spill_all(arena, &per_cpu_ptr(arena->cpu, nr)->cache);
+	forget(arena, &per_cpu_ptr(arena->cpu, nr)->cache);
 }

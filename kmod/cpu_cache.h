@@ -2,7 +2,7 @@
 /*
  * A cache for each CPU. Its CPU uses it with preemption off and @busy set, but
  * with interrupts on: one that comes in between finds it busy and goes to the
- * heap. Another CPU borrows it by having an IPI set @busy on its behalf.
+ * heap. No other CPU touches it while its own is online: they send an IPI.
  */
 #ifndef TLSF_CPU_CACHE_H
 #define TLSF_CPU_CACHE_H
@@ -26,8 +26,7 @@ static __always_inline struct tlsf_cpu *tlsf_cpu_get(struct tlsf_arena *arena)
 
 	preempt_disable();
 	cpu = this_cpu_ptr(arena->cpu);
-	/* Pairs with the release by which a borrower hands it back. */
-	if (unlikely(smp_load_acquire(&cpu->busy))) {
+	if (unlikely(READ_ONCE(cpu->busy))) {
 		preempt_enable();
 		return NULL;
 	}
