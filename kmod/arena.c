@@ -144,8 +144,11 @@ const char *tlsf_arena_name(const struct tlsf_arena *arena)
 
 void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
 {
-	guard(raw_spinlock_irqsave)(&arena->lock);
+	struct tlsf_event last_failure;
 
+	/* Not under the lock, which an interrupt of the event's writer may be waiting for. */
+	tlsf_last_event(arena, TLSF_NOTICE_EXHAUSTED, &last_failure);
+	guard(raw_spinlock_irqsave)(&arena->lock);
 	*info = (struct tlsf_arena_info){
 		.id = arena->id,
 		.name = arena->name,
@@ -156,6 +159,6 @@ void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
 		.fail_every = arena->fail_every,
 		.destroyed = arena->destroyed,
 		.corruption = arena->heap.damage ? tlsf_status_name(arena->heap.damage) : NULL,
+		.last_failure = last_failure,
 	};
-	tlsf_last_event(arena, TLSF_NOTICE_EXHAUSTED, &info->last_failure);
 }
