@@ -114,6 +114,7 @@ struct tlsf_arena {
 	struct irq_work doorbell;
 	struct delayed_work upkeep_work, shrink_work, event_work;
 	struct work_struct rcu_work;
+	struct rcu_work end_work;
 
 	/* The registry's. */
 	struct kref ref;

@@ -19,13 +19,22 @@
 /* Live blocks of a debug arena that its destruction lists. */
 #define TLSF_LEAKS_SHOWN 10
 
-static void release(struct kref *ref)
+static void free_arena(struct work_struct *work)
 {
-	struct tlsf_arena *arena = container_of(ref, struct tlsf_arena, ref);
+	struct tlsf_arena *arena = container_of(to_rcu_work(work), struct tlsf_arena, end_work);
 
 	irq_work_sync(&arena->doorbell);
 	free_percpu(arena->cpu);
 	kfree(arena);
+}
+
+/* The call that freed the last block may still be returning, with preemption off. */
+static void release(struct kref *ref)
+{
+	struct tlsf_arena *arena = container_of(ref, struct tlsf_arena, ref);
+
+	INIT_RCU_WORK(&arena->end_work, free_arena);
+	tlsf_queue_after_rcu(&arena->end_work);
 }
 
 void tlsf_arena_ref(struct tlsf_arena *arena)

@@ -230,7 +230,6 @@ static void reap(struct work_struct *work)
 
 	xa_for_each_marked(&arenas, id, arena, XA_MARK_1) {
 		store(id, NULL);
-		synchronize_rcu();	/* for the call that freed the last block to return */
 		discard(arena);
 	}
 }

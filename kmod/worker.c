@@ -107,6 +107,11 @@ void tlsf_queue_slow(struct work_struct *work)
 	queue_work(slow_queue, work);
 }
 
+void tlsf_queue_after_rcu(struct rcu_work *work)
+{
+	queue_rcu_work(slow_queue, work);
+}
+
 void tlsf_worker_start(struct tlsf_arena *arena)
 {
 	arena->doorbell = IRQ_WORK_INIT_HARD(ring);
@@ -163,6 +168,7 @@ int __init tlsf_workers_init(void)
 
 void tlsf_workers_exit(void)
 {
+	rcu_barrier();	/* for tlsf_queue_after_rcu() */
 	destroy_workqueue(slow_queue);
 	destroy_workqueue(upkeep_queue);
 }

@@ -9,6 +9,7 @@ int tlsf_workers_init(void);
 void tlsf_workers_exit(void);
 
 void tlsf_queue_slow(struct work_struct *work);
+void tlsf_queue_after_rcu(struct rcu_work *work);
 
 void tlsf_worker_start(struct tlsf_arena *arena);
 
