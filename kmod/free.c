@@ -68,15 +68,9 @@ static noinline void give_cached(struct tlsf_arena *arena, struct tlsf_block *bl
 		tlsf_cpu_put(cpu);
 }
 
-/* Kmemleak cannot be told from an NMI, and must be before the block is reused. */
-static __always_inline bool must_defer(void)
-{
-	return IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi();
-}
-
 static __always_inline void recycle(struct tlsf_arena *arena, struct tlsf_block *block)
 {
-	if (must_defer())
+	if (tlsf_cannot_untrack())
 		defer(arena, block);
 	else if (READ_ONCE(arena->caching) && tlsf_size(block) <= TLSF_CACHE_MAX_BLOCK)
 		give_cached(arena, block);
@@ -118,7 +112,7 @@ static __always_inline void free_checked(struct tlsf_arena *arena, struct tlsf_b
 	bool cached;
 
 	if (unlikely(size > READ_ONCE(arena->fast_block)) || trace_tlsf_free_enabled() ||
-	    must_defer())
+	    tlsf_cannot_untrack())
 		return free_block(arena, block, caller);
 	if (TLSF_WATCHED)
 		tlsf_payload_close(arena, block, caller);
@@ -292,6 +286,7 @@ void tlsf_free_potential(struct tlsf_arena *arena, const void *ptr)
 
 	if (!is_sole_holder(arena, ptr, _RET_IP_) || tlsf_arena_frozen(arena))
 		return;
+	tlsf_track_garbage(arena, block);
 	atomic_long_add(tlsf_size(block), &arena->garbage);
 	smp_mb__after_atomic();		/* a collector that finds it subtracts it */
 	tlsf_set_use(&arena->heap, block, TLSF_GARBAGE);

@@ -4,7 +4,6 @@
 #include <linux/kmemleak.h>
 #include <linux/poison.h>
 
-#include "backing.h"
 #include "payload.h"
 #include "report.h"
 
@@ -124,29 +123,64 @@ void __tlsf_payload_check(struct tlsf_arena *arena, const struct tlsf_block *blo
 		tlsf_misuse(arena, "red-zone-overwritten", caller);
 }
 
+/* What a block unknown to kmemleak points to would pass for a leak. */
+static void have_all_scanned(struct tlsf_arena *arena)
+{
+	if (READ_ONCE(arena->untracked))
+		return;
+	WRITE_ONCE(arena->untracked, true);
+	tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
+}
+
 /*
  * Kmemleak allocates, so it can be told only of blocks from preemptible context.
- * What the others point to would pass for leaks: once there is such a block,
- * the worker has the whole arena scanned. Memory that the caller gave is, or
- * may be, an object already.
+ * Memory that the caller gave is, or may be, an object already.
  */
 static void track(struct tlsf_arena *arena, const void *ptr, size_t size, gfp_t gfp)
 {
 	if (!IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
 		return;
-	if (preemptible()) {
-		if (!tlsf_backing_given(&arena->regions, ptr))
-			kmemleak_alloc(ptr, size, 1, gfp & ~__GFP_ZERO);
-	} else if (!READ_ONCE(arena->untracked)) {
-		WRITE_ONCE(arena->untracked, true);
-		tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
-	}
+	if (!preemptible())
+		have_all_scanned(arena);
+	else if (!tlsf_backing_given(&arena->regions, ptr))
+		kmemleak_alloc(ptr, size, 1, gfp & ~__GFP_ZERO);
 }
 
 void __tlsf_untrack(struct tlsf_arena *arena, const struct tlsf_block *block)
 {
 	if (!in_nmi() && !tlsf_backing_given(&arena->regions, block))
 		kmemleak_free(tlsf_payload(block));
+}
+
+void tlsf_track_garbage(struct tlsf_arena *arena, const struct tlsf_block *block)
+{
+	if (!IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
+		return;
+	have_all_scanned(arena);
+	__tlsf_untrack(arena, block);
+}
+
+void tlsf_track_kept(struct tlsf_arena *arena, const struct tlsf_block *block)
+{
+	tlsf_untrack(arena, block);	/* an NMI could not */
+	track(arena, tlsf_payload(block), tlsf_usable(arena, block), GFP_KERNEL);
+}
+
+/* Any grain may start a block, and kmemleak passes over addresses that it does not know. */
+void tlsf_payload_close_region(const struct tlsf_backing *backing)
+{
+	bool tracked = IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && backing->pages;
+
+	if (!tracked && !want_init_on_free())
+		return;
+	for (size_t at = 0; at < backing->size; at += PAGE_SIZE) {
+		size_t size = min_t(size_t, backing->size - at, PAGE_SIZE);
+
+		for (size_t grain = 0; tracked && grain < size; grain += TLSF_GRAIN)
+			kmemleak_free(backing->mem + at + grain);
+		memset(backing->mem + at, 0, size);
+		cond_resched();
+	}
 }
 
 void __tlsf_payload_ready(struct tlsf_arena *arena, struct tlsf_block *block, size_t kept,

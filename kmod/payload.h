@@ -13,6 +13,7 @@
 #include <linux/mm.h>
 
 #include "arena.h"
+#include "backing.h"
 #include "shadow.h"
 
 #define TLSF_ARENA_PADDED (TLSF_ARENA_DMA | TLSF_ARENA_DEBUG)
@@ -39,6 +40,13 @@ void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent)
 
 /* Tells kmemleak that a block is gone. It takes locks, so this does nothing in an NMI. */
 void __tlsf_untrack(struct tlsf_arena *arena, const struct tlsf_block *block);
+
+/* Nothing need point to potential garbage, so kmemleak forgets it unless it is kept. */
+void tlsf_track_garbage(struct tlsf_arena *arena, const struct tlsf_block *block);
+void tlsf_track_kept(struct tlsf_arena *arena, const struct tlsf_block *block);
+
+/* Untracks and wipes a region whose blocks cannot be found. May sleep. */
+void tlsf_payload_close_region(const struct tlsf_backing *backing);
 
 /* The slow halves of the functions below. */
 void __tlsf_payload_ready(struct tlsf_arena *arena, struct tlsf_block *block, size_t kept,
@@ -84,6 +92,12 @@ static __always_inline void tlsf_payload_check(struct tlsf_arena *arena,
 {
 	if (unlikely(arena->flags & TLSF_ARENA_DEBUG))
 		__tlsf_payload_check(arena, block, caller);
+}
+
+/* Kmemleak cannot be told from an NMI, and must be before a block's bytes are reused. */
+static __always_inline bool tlsf_cannot_untrack(void)
+{
+	return IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && in_nmi();
 }
 
 static __always_inline void tlsf_untrack(struct tlsf_arena *arena, const struct tlsf_block *block)

@@ -77,7 +77,7 @@ static void trim(struct tlsf_arena *arena, struct tlsf_block *block, size_t size
 {
 	size_t have = tlsf_size(block);
 
-	if (size == have)
+	if (size == have || tlsf_cannot_untrack())
 		return;
 	tlsf_payload_wipe(arena, (void *)block + size, have - size);
 	stretch(arena, block, size);
@@ -117,7 +117,7 @@ static struct tlsf_block *claim_before(struct tlsf_arena *arena, const struct ch
 
 static noinline void *move_down(struct tlsf_arena *arena, struct change *change)
 {
-	struct tlsf_block *block = claim_before(arena, change);
+	struct tlsf_block *block = tlsf_cannot_untrack() ? NULL : claim_before(arena, change);
 
 	if (!block)
 		return NULL;

@@ -124,6 +124,12 @@ enum tlsf_status tlsf_regions_extract(struct tlsf_arena *arena, struct tlsf_back
 	return status;
 }
 
+void tlsf_regions_close(const struct tlsf_backing *backing)
+{
+	shadow(backing, TLSF_SHADOW_OPEN);
+	tlsf_payload_close_region(backing);
+}
+
 void tlsf_regions_dispose(struct tlsf_backing *backing)
 {
 	shadow(backing, TLSF_SHADOW_OPEN);

@@ -22,6 +22,9 @@ enum tlsf_status tlsf_regions_insert(struct tlsf_arena *arena, struct tlsf_backi
 enum tlsf_status tlsf_regions_extract(struct tlsf_arena *arena, struct tlsf_backing *backing,
 				      size_t reserve);
 
+/* Takes all of a frozen heap's region back from the checkers, and wipes it. */
+void tlsf_regions_close(const struct tlsf_backing *backing);
+
 /* Frees a region that is out of the heap, or hands it back to the caller. */
 void tlsf_regions_dispose(struct tlsf_backing *backing);
 

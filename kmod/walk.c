@@ -5,6 +5,7 @@
 #include "backing.h"
 #include "free.h"
 #include "payload.h"
+#include "regions.h"
 #include "tlsf_ownership.h"
 #include "trace.h"
 #include "walk.h"
@@ -110,6 +111,7 @@ void tlsf_drop_given(struct tlsf_arena *arena)
 
 void tlsf_close_all(struct tlsf_arena *arena)
 {
+	const struct tlsf_backing *backing;
 	struct tlsf_walk walk;
 
 	if (!tlsf_wipes(arena) && !trace_tlsf_free_enabled())
@@ -118,6 +120,10 @@ void tlsf_close_all(struct tlsf_arena *arena)
 		if (walk.block.state == TLSF_BLOCK_USED || walk.block.state == TLSF_BLOCK_GARBAGE)
 			tlsf_take_back(arena, tlsf_block_of(walk.block.ptr), _RET_IP_);
 	}
+	if (!tlsf_arena_frozen(arena))
+		return;
+	list_for_each_entry(backing, &arena->regions, node)
+		tlsf_regions_close(backing);
 }
 
 /*
@@ -135,6 +141,8 @@ static size_t judge(struct tlsf_arena *arena, struct tlsf_held *held, struct tls
 		kept = keep(tlsf_payload(block), ctx);
 		*held = tlsf_hold(&arena->cursor_lock);
 	}
+	if (kept)
+		tlsf_track_kept(arena, block);
 	scoped_guard(raw_spinlock_irqsave, &arena->lock)
 		tlsf_acquit(&arena->heap, block);
 	atomic_long_sub(size, &arena->garbage);
