@@ -107,11 +107,14 @@ enum tlsf_status tlsf_regions_extract(struct tlsf_arena *arena, struct tlsf_back
 				      size_t reserve)
 {
 	struct tlsf_place place;
-	enum tlsf_status status = tlsf_region_find(&arena->heap, backing->mem, &place);
+	enum tlsf_status status;
 	unsigned long irqs;
 
 	lockdep_assert_held(&arena->cursor_lock);
 	lockdep_assert_held(&arena->region_lock);
+	/* A frozen heap may still list memory that destroy has handed back. */
+	status = READ_ONCE(arena->heap.damage) ?:
+		 tlsf_region_find(&arena->heap, backing->mem, &place);
 	if (status)
 		return frozen_if_corrupt(arena, status);
 	irqs = tlsf_lock(arena);
