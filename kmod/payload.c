@@ -85,7 +85,7 @@ size_t tlsf_padded_usable(const struct tlsf_arena *arena, const struct tlsf_bloc
 	struct tlsf_owner owner;
 
 	if (!(arena->flags & TLSF_ARENA_DEBUG))
-		return ALIGN_DOWN(tlsf_payload_size(block), dma_line());
+		return ALIGN_DOWN(tlsf_payload_size(block) - tlsf_pad(arena->flags, 0), dma_line());
 	return read_owner(block, &owner) ? owner.size : tlsf_payload_size(block) - TLSF_DEBUG_EXTRA;
 }
 
