@@ -7,9 +7,9 @@ import pathlib
 import subprocess
 import sys
 
-from . import guest, host, host_tables, kernel_tables, manual, run
+from . import control, guest, host, host_tables, kernel_tables, manual, run
 
-SECTIONS = [*host.SECTIONS, *guest.SECTIONS]
+SECTIONS = [*host.SECTIONS, *guest.SECTIONS, *control.SECTIONS]
 
 
 def one_of(names):
@@ -55,8 +55,8 @@ def gather(options):
     sections = options.sections or ([] if options.saved else SECTIONS)
     if sections:
         figures["machine"] = run.describe_machine()
-    host.measure(figures, sections, options)
-    guest.measure(figures, sections, options)
+    for part in host, guest, control:
+        part.measure(figures, sections, options)
     return figures
 
 

@@ -7,7 +7,7 @@ from .run import (BUILD, KERNEL_TRACES, KERNELS, LOADS, OTHER_LOADS, TOP, chosen
                   parse_files, say)
 
 Boot = collections.namedtuple("Boot", "command rounds prefix")
-VM = (TOP / "scripts/vm", "--timeout", "3600")
+VM = (TOP / "scripts/vm", "--timeout", "1200")
 # "reliable" keeps the kernel from changing to a coarser clock.
 COUNTING = Boot((*VM, "--icount", "--append", "init_on_alloc=0 tsc=reliable"), 2, "")
 CLEARING = Boot((*VM, "--icount", "--append", "init_on_alloc=1 tsc=reliable"), 1, "clearing-")
@@ -26,6 +26,8 @@ SECTIONS = {
     "locks": Section(TWO_CPUS, ["6.12"], "locks/tlsf"),
     "scaling": Section(TWO_CPUS, ["6.12"], "scaling/tlsf scaling/strict scaling/kmalloc"),
     "calls": Section(COUNTING, ["6.12", "latest"], "calls/tlsf calls/kmalloc"),
+    "worst": Section(COUNTING, KERNELS, "worst/tlsf worst/strict"),
+    "irqs": Section(COUNTING, ["6.12", "latest-rt"], "irqs/tlsf"),
 }
 
 

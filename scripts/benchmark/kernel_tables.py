@@ -9,6 +9,10 @@ MEAN = "geometric mean"
 MEAN_TARGETS = {"6.12": 3, "latest": 2.5}
 CHURN_LOADS = ["small", "wide", "large"]
 FAILED = Check("ran out", False)
+SCALES = ["64 KiB, 10 blocks", "64 MiB, 100,000", "4 GiB, 10 million"]
+CALLS = ["alloc", "free", "aligned", "realloc", "failed", "other"]
+BOUNDS = [("default", "worst/tlsf", CALLS, 1000), ("strict", "worst/strict", CALLS, 500),
+          ("strict, plain", "worst/strict", CALLS[:2], 300)]
 
 
 def kernels(figures):
@@ -149,6 +153,77 @@ def calls(figures):
                  [row(*found) for found in rows_of(figures, "calls/tlsf")], labels=3)
 
 
+def control(figures):
+    def row(kernel, files, label, values):
+        name, size = label.split("/")
+        rows = files["control/tlsf"]
+        cells = [kernel, name, number(int(size)), number(values["time"])]
+        if name != "batch":
+            return [*cells, None, growth(rows, label, False)]
+        return [*cells, speed_up(rows["batch/1"]["time"], values["time"], size == "1024" and 10)]
+
+    return Table("control", "Instructions over netlink, both sides together: for each operation "
+                 "of a batch, else in all. Targets: a full batch 10x one request; growth of at "
+                 "most 1.25", ["kernel", "interface", "input", "instructions", "speed-up", "growth"],
+                 [row(*found) for found in rows_of(figures, "control/tlsf")], labels=3)
+
+
+def by_scale(files, file):
+    """{scenario: [its values at each scale]}"""
+    scenarios = {}
+    for row, values in files.get(file, {}).items():
+        scenarios.setdefault(row.split("/")[0], []).append(values)
+    return scenarios
+
+
+def dearest(values, kinds, limit):
+    """The dearest of these kinds of call, and its name."""
+    kind = max((kind for kind in values if kind in kinds), key=values.get, default=None)
+    return kind and Check(f"{values[kind]:,.0f} {kind}", values[kind] <= limit)
+
+
+def flat(costs):
+    """Tiny arenas cannot reach every state, so the two larger are compared."""
+    return at_most(ratio(costs[2], costs[1]), 1.1, 2) if len(costs) == len(SCALES) else None
+
+
+def worst(figures):
+    def row(kernel, files, label, file, kinds, limit):
+        scales = [{kind: max(values.get(kind, 0) for values in scenarios) for kind in kinds}
+                  for scenarios in zip(*by_scale(files, file).values())]
+        return [kernel, label, *(dearest(values, kinds, limit) for values in scales),
+                flat([max(values.values()) for values in scales])]
+
+    return Table("worst", "Instructions in the dearest call that may not sleep. Targets: 1,000; "
+                 "strict 500, and 300 for a plain alloc or free; growth of at most 1.1",
+                 ["kernel", "arena", *SCALES, "growth"],
+                 [row(kernel, files, *bound) for kernel, files in kernels(figures).items()
+                  for bound in BOUNDS], labels=2)
+
+
+def worst_by_scenario(figures):
+    """Over all the scales and kernels: it shows which path to shorten."""
+    most = {}
+    for subject in ("tlsf", "strict"):
+        for _, _, row, values in rows_of(figures, f"worst/{subject}"):
+            kinds = most.setdefault((subject, row.split("/")[0]), {})
+            kinds.update({kind: max(value, kinds.get(kind, 0)) for kind, value in values.items()})
+    return Table("scenarios", "The same by scenario and call, at any scale and on any kernel",
+                 ["arena", "scenario", *CALLS],
+                 [[*labels, *(number(kinds.get(kind)) for kind in CALLS)]
+                  for labels, kinds in most.items()], labels=2)
+
+
+def irqs(figures):
+    return Table("irqs", "Instructions in the longest stretch with interrupts off. Target: 2,000. "
+                 "The control is a stretch of about 1,500", ["kernel", "operation", *SCALES],
+                 [[kernel, name, *(at_most(values["longest"], None if name == "control" else 2000)
+                                   for values in scales)]
+                  for kernel, files in kernels(figures).items()
+                  for name, scales in by_scale(files, "irqs/tlsf").items()], labels=2)
+
+
 def tables(figures):
     return [table(figures) for table in (speed, other_loads, variants, native, latency, memory,
-                                         locks, scaling, calls)]
+                                         locks, scaling, worst, worst_by_scenario, irqs, calls,
+                                         control)]

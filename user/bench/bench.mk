@@ -12,11 +12,18 @@ BENCH_PACKED := $(addprefix build/bench/packed/,kernel-boot kernel-files)
 bench:
 	@scripts/bench $(BENCH)
 
-bench-files: build/bench/tlsf-bench $(BENCH_PLUGINS) $(BENCH_TRACES) $(BENCH_PACKED)
+bench-files: build/bench/tlsf-bench $(BENCH_PLUGINS) $(BENCH_TRACES) $(BENCH_PACKED) \
+	build/bench/tlsf-bench-control
 
 build/bench/tlsf-bench: $(wildcard user/bench/*.[ch] user/trace/*.[ch]) kmod/bench/op.h
 	@mkdir -p $(@D)
 	$(BENCH_CC) -o $@ $(filter %.c,$^)
+
+# It borrows tlsfctl's transport.
+build/bench/tlsf-bench-control: user/bench/control/main.c build/tlsfctl
+	@mkdir -p $(@D)
+	$(BENCH_CC) $(TLSFCTL_CPPFLAGS) -pthread -o $@ $< $(filter-out %/main.o,$(TLSFCTL_OBJECTS)) \
+		$(shell $(PKG_CONFIG) --libs $(TLSFCTL_LIBRARIES))
 
 build/bench/heap.so build/bench/cache.so: build/libtlsf.a
 build/bench/mimalloc.so: BENCH_LIBS := -lmimalloc

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/genalloc.h>
+#include <linux/sizes.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "run.h"
+
+#define ROOMY_SIZE	SZ_64M
+#define GEN_POOL_ORDER	4
+#define HAVE_GEN_POOL	IS_ENABLED(CONFIG_GENERIC_ALLOCATOR)
+
+struct tlsf_arena *bench_arena(size_t size, size_t max_size, unsigned int flags)
+{
+	struct tlsf_arena_config config = {
+		.name = KBUILD_MODNAME, .size = size, .max_size = max_size, .flags = flags,
+	};
+
+	return tlsf_arena_create(&config);
+}
+
+static int open_arena(struct bench_heap *heap, const struct bench_subject *subject, size_t size)
+{
+	if (subject->room == BENCH_GROWING)
+		heap->arena = bench_arena(0, size, subject->flags);
+	else
+		heap->arena = bench_arena(size, 0, subject->flags);
+	return PTR_ERR_OR_ZERO(heap->arena);
+}
+
+static int open_gen_pool(struct bench_heap *heap, size_t size)
+{
+	if (!HAVE_GEN_POOL)
+		return -EOPNOTSUPP;
+	heap->pool = gen_pool_create(GEN_POOL_ORDER, NUMA_NO_NODE);
+	heap->pool_memory = vmalloc(size);
+	if (heap->pool && heap->pool_memory &&
+	    !gen_pool_add(heap->pool, (unsigned long)heap->pool_memory, size, NUMA_NO_NODE))
+		return 0;
+	bench_heap_close(heap);
+	return -ENOMEM;
+}
+
+int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject, size_t peak)
+{
+	size_t size = max_t(size_t, 2 * peak, subject->room == BENCH_TIGHT ? 0 : ROOMY_SIZE);
+
+	*heap = (struct bench_heap){ .kind = subject->kind, .gfp = GFP_KERNEL | __GFP_NOWARN };
+	if (heap->kind == BENCH_TLSF)
+		return open_arena(heap, subject, size);
+	if (heap->kind == BENCH_GEN_POOL)
+		return open_gen_pool(heap, size);
+	return 0;
+}
+
+void bench_heap_close(struct bench_heap *heap)
+{
+	if (heap->arena)
+		tlsf_arena_destroy(heap->arena);
+	if (HAVE_GEN_POOL && heap->pool)
+		gen_pool_destroy(heap->pool);
+	vfree(heap->pool_memory);
+}
+
+static __always_inline void *take(const struct bench_heap *heap, enum bench_kind kind, size_t size)
+{
+	if (kind == BENCH_TLSF)
+		return tlsf_alloc(heap->arena, size, heap->gfp);
+	if (kind == BENCH_KMALLOC)
+		return kmalloc(size, heap->gfp);
+	if (HAVE_GEN_POOL && kind == BENCH_GEN_POOL)
+		return (void *)gen_pool_alloc(heap->pool, size);
+	OPTIMIZER_HIDE_VAR(size);
+	return (void *)size;
+}
+
+static __always_inline void give(const struct bench_heap *heap, enum bench_kind kind,
+				 struct bench_slot *slot)
+{
+	if (kind == BENCH_TLSF)
+		tlsf_free(heap->arena, slot->ptr);
+	else if (kind == BENCH_KMALLOC)
+		kfree(slot->ptr);
+	else if (HAVE_GEN_POOL && kind == BENCH_GEN_POOL)
+		gen_pool_free(heap->pool, (unsigned long)slot->ptr, slot->size);
+	slot->ptr = NULL;
+}
+
+static __always_inline bool replay(const struct bench_run *run, enum bench_kind kind,
+				   const struct bench_op *op, const struct bench_op *end)
+{
+	const struct bench_heap *heap = run->heap;
+	struct bench_slot *slots = run->slots;
+
+	for (; op < end; op++) {
+		struct bench_slot *slot = &slots[op->slot];
+
+		if (!op->size) {
+			give(heap, kind, slot);
+			continue;
+		}
+		slot->size = op->size;
+		slot->ptr = take(heap, kind, op->size);
+		if (!slot->ptr)
+			return false;
+	}
+	return true;
+}
+
+/* Each allocator has its own copy of the loop, and is called directly, as by a driver. */
+bool bench_replay(const struct bench_run *run, u32 first, u32 last)
+{
+	const struct bench_op *op = run->load->ops + first, *end = run->load->ops + last;
+
+	switch (run->heap->kind) {
+	case BENCH_TLSF:
+		return replay(run, BENCH_TLSF, op, end);
+	case BENCH_KMALLOC:
+		return replay(run, BENCH_KMALLOC, op, end);
+	case BENCH_GEN_POOL:
+		return replay(run, BENCH_GEN_POOL, op, end);
+	default:
+		return replay(run, BENCH_EMPTY, op, end);
+	}
+}
+
+int bench_run_open(struct bench_run *run, const struct bench_heap *heap,
+		   const struct bench_load *load)
+{
+	*run = (struct bench_run){ .heap = heap, .load = load };
+	run->slots = vcalloc(load->slots, sizeof(*run->slots));
+	return run->slots ? 0 : -ENOMEM;
+}
+
+/* A run that failed leaves blocks behind. */
+void bench_run_close(struct bench_run *run)
+{
+	for (u32 i = 0; run->slots && i < run->load->slots; i++) {
+		if (run->slots[i].ptr)
+			give(run->heap, run->heap->kind, &run->slots[i]);
+	}
+	vfree(run->slots);
+}
+
+int bench_each_load(struct seq_file *out, const struct bench_subject *subject, bench_row_fn *row)
+{
+	const struct bench_load *load;
+
+	for_each_load(load) {
+		struct bench_heap heap;
+		struct bench_run run;
+		int err = bench_heap_open(&heap, subject, load->peak);
+
+		if (err)
+			return err;
+		err = bench_run_open(&run, &heap, load) ?: row(out, &run);
+		bench_run_close(&run);
+		bench_heap_close(&heap);
+		if (err)
+			return err;
+	}
+	return 0;
+}
