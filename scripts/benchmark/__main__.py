@@ -6,6 +6,7 @@ import json
 import pathlib
 import subprocess
 import sys
+import textwrap
 
 from . import control, guest, host, host_tables, kernel_tables, manual, run
 
@@ -50,31 +51,37 @@ def parse_options():
     return parser.parse_intermixed_args()
 
 
-def gather(options):
-    figures = json.loads(options.saved.read_text())["figures"] if options.saved else {}
+def measure(figures, options):
     sections = options.sections or ([] if options.saved else SECTIONS)
     if sections:
         figures["machine"] = run.describe_machine()
     for part in host, guest, control:
         part.measure(figures, sections, options)
-    return figures
 
 
-def main():
-    options = parse_options()
-    figures = gather(options)
+def report(figures, options):
     tables = [*kernel_tables.tables(figures), *host_tables.tables(figures)]
     tables = [table for table in tables if table.rows]
     verdicts = [verdict for table in tables for verdict in table.verdicts()]
     missed = [verdict for verdict in verdicts if not verdict["met"]]
 
     for table in tables:
-        print(table.title, table.format("simple"), sep="\n\n", end="\n\n")
+        print(textwrap.fill(table.title, 100), table.format("simple"), sep="\n\n", end="\n\n")
     print(f"{len(verdicts) - len(missed)} met, {len(missed)} missed")
     for verdict in missed:
         print("  {table}: {row}: {column}: {figure}".format(**verdict))
     if options.json:
         options.json.write_text(json.dumps({"figures": figures, "verdicts": verdicts}, indent=1))
+    return tables
+
+
+def main():
+    options = parse_options()
+    figures = json.loads(options.saved.read_text())["figures"] if options.saved else {}
+    try:
+        measure(figures, options)
+    finally:    # A long run that breaks off keeps what it has measured.
+        tables = report(figures, options)
     if options.manual:
         manual.rewrite(figures, tables)
 
