@@ -17,18 +17,9 @@ struct block {
 	char payload[40];
 };
 
-/* The time that this task has run: unlike the clock, it stops while it sleeps. */
-static u64 cpu_time(void)
+static s64 since(u64 start)
 {
-	schedule();	/* brings the sum up to date */
-	return current->se.sum_exec_runtime;
-}
-
-static s64 cpu_time_since(u64 start)
-{
-	u64 end = cpu_time();
-
-	return max_t(s64, end - start - (cpu_time() - end), 0);
+	return ktime_get_ns() - start;
 }
 
 static void *alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
@@ -60,7 +51,7 @@ static bool release_batch(struct tlsf_arena *arena, void **blocks)
 static s64 time_batches(struct tlsf_arena *arena, size_t size, int repeats,
 			void (*fill)(struct tlsf_arena *arena, void **blocks, size_t size))
 {
-	u64 start = cpu_time();
+	u64 start = ktime_get_ns();
 
 	for (int i = 0; i < repeats; i++) {
 		void *blocks[BATCH] = {};
@@ -69,7 +60,7 @@ static s64 time_batches(struct tlsf_arena *arena, size_t size, int repeats,
 		if (!release_batch(arena, blocks))
 			return -ENOMEM;
 	}
-	return div_u64(cpu_time_since(start), repeats * BATCH);
+	return div_u64(since(start), repeats * BATCH);
 }
 
 /* kmalloc aligns a power of two to its size. */
@@ -161,25 +152,24 @@ static struct block *alloc_list(struct tlsf_arena *arena, size_t count, size_t s
 	return list;
 }
 
-/* By the clock, since a worker may do some of the growing. */
 static s64 time_growth(struct tlsf_arena *arena, size_t bytes)
 {
-	u64 time = ktime_get_ns();
+	s64 time = ktime_get_ns();
 	struct block *list = alloc_list(arena, bytes / GROWTH_BLOCK, GROWTH_BLOCK);
 
-	time = ktime_get_ns() - time;
+	time = since(time);
 	each_block(arena, list, release_block);
-	return list ? (s64)time : -ENOMEM;
+	return list ? time : -ENOMEM;
 }
 
 /* The rest work on a list of blocks, which they free. */
 
 static s64 time_free_rcu(struct tlsf_arena *arena, struct block *list)
 {
-	u64 start = cpu_time();
+	u64 start = ktime_get_ns();
 
 	each_block(arena, list, free_rcu);
-	return cpu_time_since(start);
+	return since(start);
 }
 
 static void get_put(struct tlsf_arena *arena, struct block *block)
@@ -190,20 +180,20 @@ static void get_put(struct tlsf_arena *arena, struct block *block)
 
 static s64 time_get_put(struct tlsf_arena *arena, struct block *list)
 {
-	s64 time = cpu_time();
+	s64 time = ktime_get_ns();
 
 	each_block(arena, list, get_put);
-	time = cpu_time_since(time);
+	time = since(time);
 	each_block(arena, list, release_block);
 	return time;
 }
 
 static s64 time_reset(struct tlsf_arena *arena, struct block *list)
 {
-	u64 start = cpu_time();
+	u64 start = ktime_get_ns();
 
 	tlsf_arena_reset(arena);
-	return cpu_time_since(start);
+	return since(start);
 }
 
 static void free_potential(struct tlsf_arena *arena, struct block *block)
@@ -216,15 +206,15 @@ static s64 time_collect(struct tlsf_arena *arena, struct block *list)
 	u64 start;
 
 	each_block(arena, list, free_potential);
-	start = cpu_time();
-	return tlsf_arena_collect(arena, NULL, NULL) ? cpu_time_since(start) : -ENOENT;
+	start = ktime_get_ns();
+	return tlsf_arena_collect(arena, NULL, NULL) ? since(start) : -ENOENT;
 }
 
 static s64 time_verify(struct tlsf_arena *arena, struct block *list)
 {
-	s64 time = cpu_time();
+	s64 time = ktime_get_ns();
 
-	time = tlsf_arena_verify(arena) ?: cpu_time_since(time);
+	time = tlsf_arena_verify(arena) ?: since(time);
 	each_block(arena, list, release_block);
 	return time;
 }
@@ -232,11 +222,11 @@ static s64 time_verify(struct tlsf_arena *arena, struct block *list)
 static s64 time_stats(struct tlsf_arena *arena, struct block *list)
 {
 	struct tlsf_stats stats;
-	s64 time = cpu_time();
+	s64 time = ktime_get_ns();
 
 	for (int i = 0; i < REPEATS; i++)
 		tlsf_arena_stats(arena, &stats);
-	time = div_u64(cpu_time_since(time), REPEATS);
+	time = div_u64(since(time), REPEATS);
 	each_block(arena, list, release_block);
 	return time;
 }
@@ -271,12 +261,14 @@ static s64 time_call(const struct call *call, struct tlsf_arena *arena, size_t i
 	return list ? call->with_blocks(arena, list) : -ENOMEM;
 }
 
-/* The better of a cold and a warm run; an arena grows only once. */
+/* The best of several runs; an arena grows only once. */
 static s64 time_best_call(const struct call *call, struct tlsf_arena *arena, size_t input)
 {
 	s64 time = time_call(call, arena, input);
 
-	return call->grows ? time : min(time, time_call(call, arena, input));
+	for (unsigned int round = 0; round < bench_rounds && !call->grows; round++)
+		time = min(time, time_call(call, arena, input));
+	return time;
 }
 
 static size_t room_for(const struct call *call, size_t input)

@@ -144,13 +144,12 @@ static int count_local_locks(struct seq_file *out, const struct bench_run *run)
  * One CPU allocates the load's sizes and another frees them. They take turns of
  * many blocks, which makes no difference to how often each needs the lock.
  */
-static int count_locks_across(struct seq_file *out, const struct bench_run *run)
+static int pass_across(const struct bench_run *run)
 {
 	static struct bench_op ops[2 * TURN];
 	static struct bench_slot slots[TURN];
 	const struct bench_load *load = run->load, turn = { .ops = ops };
 	const struct bench_run relay = { run->heap, &turn, slots };
-	u64 locks = locks_taken(run->heap);
 	int err = 0;
 
 	for (u32 next = load->first; !err && next < load->last;) {
@@ -164,6 +163,16 @@ static int count_locks_across(struct seq_file *out, const struct bench_run *run)
 		err = replay_on(0, &relay, 0, count);
 		replay_on(1, &relay, TURN, TURN + count);
 	}
+	return err;
+}
+
+/* The earlier passes empty one CPU's cache and fill the other's. */
+static int count_locks_across(struct seq_file *out, const struct bench_run *run)
+{
+	int err = pass_across(run) ?: pass_across(run) ?: pass_across(run);
+	u64 locks = locks_taken(run->heap);
+
+	err = err ?: pass_across(run);
 	seq_printf(out, " across=%llu", locks_taken(run->heap) - locks);
 	return err;
 }
