@@ -13,5 +13,5 @@ int sparse_guard(int unused, ...);
 #undef guard
 #undef scoped_guard
 #define guard(...) sparse_guard_args
-#define scoped_guard(name, ...) while (sparse_guard(sizeof(#name), ##__VA_ARGS__))
+#define scoped_guard(name, ...) for (; sparse_guard(sizeof(#name), ##__VA_ARGS__);)
 #endif
