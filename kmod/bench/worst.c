@@ -5,6 +5,7 @@
  */
 #include <linux/delay.h>
 #include <linux/ktime.h>
+#include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/sort.h>
 #include <linux/vmalloc.h>
@@ -363,5 +364,10 @@ static int worst_rows(struct seq_file *out, struct tlsf_arena *arena,
 
 int bench_worst(struct seq_file *out, const struct bench_subject *subject)
 {
+	/* Clearing is outside the bound, and here it would run with interrupts off. */
+	if (want_init_on_alloc(GFP_ATOMIC) || want_init_on_free()) {
+		pr_err(KBUILD_MODNAME ": for \"worst\", boot with init_on_alloc=0 init_on_free=0\n");
+		return -EOPNOTSUPP;
+	}
 	return bench_each_scale(out, subject, worst_rows);
 }

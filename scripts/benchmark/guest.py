@@ -49,7 +49,7 @@ def run_guest(kernel, boot, files, options):
                 "loads=" + ",".join(loads)]
     command = [*boot.command]
     if boot is not NATIVE:
-        command += ["--kernel", kernel, "--memory", 768 + large * options.max_mib * 9 // 8]
+        command += ["--kernel", kernel, "--memory", 768 + large * options.max_mib * 3 // 2]
     for trace in traces:
         command += ["--file", BUILD / "packed" / trace]
     if traces:
