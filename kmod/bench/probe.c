@@ -1,8 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/irq.h>
 #include <linux/kallsyms.h>
+#include <linux/sched/stat.h>
 #include <linux/spinlock.h>
 #include <linux/stacktrace.h>
+#ifdef __has_include
+#if __has_include("linux/hrtimer_bases.h")
+#include <linux/hrtimer_bases.h>
+#endif
+#endif
 
 #include "compat.h"
 #include "load.h"
@@ -41,29 +47,38 @@ static bool tlsf_is_culprit(void)
 
 static ktime_t next_expiry(struct bench_probe *probe)
 {
-	probe->armed = jiffies;
 	return ktime_get() + GAP_NS + bench_below(&probe->rnd, GAP_NS);
 }
 
-/* A sample is void if a tick came first, since that too makes the timer late. */
+/*
+ * Another interrupt makes the timer late too. It will have woken a task, or run
+ * a timer, each of which moves the clock base's sequence on by a fixed step.
+ */
+static bool undisturbed(struct bench_probe *probe)
+{
+	unsigned int step = raw_read_seqcount(&probe->timer.base->seq) - probe->sequence;
+
+	probe->sequence += step;
+	probe->step = min(probe->step, step);
+	return probe->samples >= 2 && step == probe->step && single_task_running();
+}
+
 static enum hrtimer_restart sample(struct hrtimer *timer)
 {
 	struct bench_probe *probe = container_of(timer, struct bench_probe, timer);
 	u64 late = ktime_get() - hrtimer_get_expires(timer);
 
-	probe->samples++;
-	probe->least = min(probe->least, late);
-	if (late > probe->most && time_is_after_eq_jiffies(probe->armed) && tlsf_is_culprit())
+	if (undisturbed(probe) && late > probe->most && tlsf_is_culprit())
 		probe->most = late;
+	probe->least = min(probe->least, late);
+	probe->samples++;
 	hrtimer_set_expires(timer, next_expiry(probe));
 	return HRTIMER_RESTART;
 }
 
 void bench_probe_start(struct bench_probe *probe)
 {
-	probe->least = U64_MAX;
-	probe->most = 0;
-	probe->samples = 0;
+	*probe = (struct bench_probe){ .least = U64_MAX, .step = UINT_MAX };
 	bench_seed(&probe->rnd, 0);
 	migrate_disable();
 	hrtimer_setup(&probe->timer, sample, CLOCK_MONOTONIC, HRTIMER_MODE_ABS_PINNED_HARD);

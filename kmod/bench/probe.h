@@ -9,7 +9,8 @@
 struct bench_probe {
 	struct hrtimer timer;
 	struct rnd_state rnd;
-	unsigned long armed;	/* jiffies when the timer was set */
+	unsigned int sequence;	/* of the timer's clock base */
+	unsigned int step;	/* by which one timer moves that */
 	u64 least;		/* lateness: what any interrupt takes to arrive */
 	u64 most;		/* of the delays that tlsf caused */
 	u32 samples;
