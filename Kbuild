@@ -29,3 +29,10 @@ tlsf-has = $(if $(wildcard $(tlsf-dir)/$(1)Kbuild),$(1))
 obj-$(CONFIG_TLSF_SAMPLE) += $(call tlsf-has,kmod/sample/)
 obj-$(CONFIG_TLSF_BENCH) += $(call tlsf-has,kmod/bench/)
 obj-$(CONFIG_TLSF_KUNIT_TEST) += $(call tlsf-has,kunit/)
+
+# Distributions' bounds checks would add a third to a cache hit, whose indexes come from sizes
+# that the tag has vouched for. A kernel with KASAN is one for finding faults, and keeps them.
+ifndef CONFIG_KASAN
+$(foreach object,$(tlsf-raw),$(eval UBSAN_SANITIZE_$(object) := n) \
+	$(eval UBSAN_SANITIZE_$(notdir $(object)) := n))
+endif

@@ -139,7 +139,8 @@ static noinline struct tlsf_block *take_cached(struct tlsf_arena *arena, size_t 
 	if (align <= TLSF_GRAIN)
 		block = tlsf_cache_hit(&cpu->cache, &arena->heap, payload);
 	else
-		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, payload, align);
+		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, payload, align) ?:
+			tlsf_cache_dig(&cpu->cache, &arena->heap, payload, align);
 	if (block)
 		cpu->allocs++;
 	else
@@ -314,10 +315,42 @@ static __always_inline void *alloc(struct tlsf_arena *arena, size_t size, size_t
 	return hand_out(arena, block, size, align, gfp, caller);
 }
 
-noinline void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp_t gfp,
-			      unsigned long caller)
+static noinline void *alloc_missed(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+				   unsigned long caller)
 {
 	return alloc(arena, size, 0, gfp, caller);
+}
+
+static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, size_t size)
+{
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+	struct tlsf_block *block;
+
+	if (!cpu)
+		return NULL;
+	block = tlsf_cache_hit_above(&cpu->cache, &arena->heap, size);
+	if (!block) {
+		tlsf_cpu_put(cpu);
+		return NULL;
+	}
+	cpu->allocs++;
+	tlsf_cpu_put(cpu);
+	return block;
+}
+
+/* The second fastest path: a hit of any size, which may have to be cleared. */
+noinline notrace void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+				      unsigned long caller)
+{
+	struct tlsf_block *block;
+
+	if (!data_race(arena->hitting) || gfp & TLSF_GFP_REFUSED || TLSF_WATCHED ||
+	    !tlsf_cache_serves(size) || trace_tlsf_alloc_enabled())
+		return alloc_missed(arena, size, gfp, caller);
+	block = hit(arena, size);
+	if (!block)
+		return alloc_missed(arena, size, gfp, caller);
+	return (gfp | arena->gfp) & __GFP_ZERO ? clear(block) : tlsf_payload(block);
 }
 
 /**
@@ -333,31 +366,19 @@ noinline void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp_t gfp,
  * spinlock sections on PREEMPT_RT too. In an NMI it fails rather than wait.
  * Return: A block that the caller owns, or NULL, also for a @size of 0.
  */
-void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
+notrace void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
 {
 	struct tlsf_block *block;
-	struct tlsf_cpu *cpu;
 
 	check_context(gfp);
-	if (unlikely(size - 1 >= READ_ONCE(arena->fast_request) || gfp & TLSF_GFP_REFUSED) ||
-	    trace_tlsf_alloc_enabled())
-		goto slow;
-	cpu = tlsf_cpu_get(arena);
-	if (!cpu)
-		goto slow;
-	block = tlsf_cache_hit(&cpu->cache, &arena->heap, size);
-	if (!block) {
-		tlsf_cpu_put(cpu);
-		goto slow;
-	}
-	cpu->allocs++;
-	tlsf_cpu_put(cpu);
-	gfp |= arena->gfp;
-	if (TLSF_WATCHED)
-		return hand_out(arena, block, size, 0, gfp, _RET_IP_);
-	return gfp & __GFP_ZERO ? clear(block) : tlsf_payload(block);
-slow:
-	return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
+	if (unlikely(size - 1 >= data_race(arena->fast_request) ||
+		     gfp & (TLSF_GFP_REFUSED | __GFP_ZERO)) || trace_tlsf_alloc_enabled())
+		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
+	tlsf_assume(tlsf_is_common(size));
+	block = hit(arena, size);
+	if (!block)
+		return alloc_missed(arena, size, gfp, _RET_IP_);
+	return TLSF_WATCHED ? hand_out(arena, block, size, 0, gfp, _RET_IP_) : tlsf_payload(block);
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc);
 

@@ -63,16 +63,17 @@ struct tlsf_arena {
 	 * They fill a 64-byte line that the slow path does not write.
 	 */
 	struct tlsf_cpu __percpu *cpu;	/* NULL if it never caches */
-	size_t fast_request;		/* the largest that the fast paths take; */
-	size_t fast_block;		/* 0 sends everything to the slow ones */
+	size_t fast_request;		/* the largest that the fastest paths take; */
+	size_t fast_block;		/* 0 sends everything to the others */
 	gfp_t gfp;			/* added to each request's */
-	unsigned int flags;
+	u8 flags;
+	bool caching;
+	bool hitting;			/* a plain request may go straight to the cache */
+	bool refusing;			/* one may be refused without asking the heap */
 
 	/* Under @lock. The heap's damage, once set, freezes the arena. */
 	struct tlsf_heap heap;
 	raw_spinlock_t lock;
-	bool caching;
-	bool refusing;			/* an allocation may be refused unseen by the heap */
 	bool frozen;			/* the damage has been announced */
 	bool destroyed;
 	bool lingering;			/* destroyed, and waiting for its last block */
@@ -110,6 +111,8 @@ struct tlsf_arena {
 	struct mutex cursor_lock;	/* see the top of this file, */
 	struct mutex region_lock;	/* for this */
 	struct mutex drain_lock;	/* and this too */
+
+	struct tlsf_loan *loan;		/* under @drain_lock */
 
 	struct irq_work doorbell;
 	struct delayed_work upkeep_work, shrink_work, event_work;

@@ -16,11 +16,11 @@ const char *tlsf_limits_error(const struct tlsf_limits *limits)
 	return NULL;
 }
 
-/* Capacity comes in whole grains, and no less than one region. */
+/* Capacity comes in whole grains, and no less than the page that it takes anyway. */
 static size_t whole(size_t bytes)
 {
 	bytes = min(bytes, SIZE_MAX - TLSF_GRAIN);
-	return bytes ? max(TLSF_ROUND(bytes), TLSF_MIN_REGION) : 0;
+	return bytes ? max_t(size_t, TLSF_ROUND(bytes), PAGE_SIZE) : 0;
 }
 
 static struct tlsf_limits rounded(const struct tlsf_limits *limits)

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reaching the caches of other CPUs. */
+#include <linux/slab.h>
 #include <linux/smp.h>
 
 #include "cpu_cache.h"
 
 /* The contents of a CPU's cache, while another CPU works on them. */
-struct loan {
+struct tlsf_loan {
 	struct tlsf_arena *arena;
 	unsigned int nr;
 	bool moved;
@@ -18,8 +19,18 @@ int tlsf_caches_create(struct tlsf_arena *arena)
 	if (arena->flags & (TLSF_ARENA_STRICT | TLSF_ARENA_DEBUG))
 		return 0;
 	arena->cpu_order = order_base_2(num_possible_cpus());
+	arena->loan = kmalloc(sizeof(*arena->loan), GFP_KERNEL);
+	if (!arena->loan)
+		return -ENOMEM;
+	arena->loan->arena = arena;
 	arena->cpu = alloc_percpu(struct tlsf_cpu);
 	return arena->cpu ? 0 : -ENOMEM;
+}
+
+void tlsf_caches_free(struct tlsf_arena *arena)
+{
+	free_percpu(arena->cpu);
+	kfree(arena->loan);
 }
 
 void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats)
@@ -54,7 +65,7 @@ static void forget(struct tlsf_arena *arena, struct tlsf_cache *cache)
  */
 static void lend(void *data)
 {
-	struct loan *loan = data;
+	struct tlsf_loan *loan = data;
 	struct tlsf_cpu *cpu = tlsf_cpu_get(loan->arena);
 
 	loan->moved = cpu;
@@ -68,7 +79,7 @@ static void lend(void *data)
 /* Puts the contents back, unless the CPU has started on new ones. */
 static void repay(void *data)
 {
-	struct loan *loan = data;
+	struct tlsf_loan *loan = data;
 	struct tlsf_cpu *cpu = tlsf_cpu_get(loan->arena);
 
 	if (!cpu)
@@ -83,7 +94,7 @@ static void repay(void *data)
  * Work queued on the other CPU would wait for as long as a real-time task runs
  * there. An IPI does not. An offline CPU is left to tlsf_cache_of_dead_cpu().
  */
-static bool borrow(struct loan *loan)
+static bool borrow(struct tlsf_loan *loan)
 {
 	lockdep_assert_held(&loan->arena->drain_lock);
 	if (!is_in_use(&per_cpu_ptr(loan->arena->cpu, loan->nr)->cache))
@@ -94,17 +105,16 @@ static bool borrow(struct loan *loan)
 	return loan->moved;
 }
 
-static void for_each_cache_in_use(struct tlsf_arena *arena, void (*use)(struct loan *loan))
+static void for_each_cache_in_use(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *loan))
 {
-	struct loan loan;
+	struct tlsf_loan *loan = arena->loan;
 
 	if (!arena->cpu)
 		return;
 	guard(tlsf_mutex)(&arena->drain_lock);
-	loan.arena = arena;
-	for_each_online_cpu(loan.nr) {
-		if (borrow(&loan))
-			use(&loan);
+	for_each_online_cpu(loan->nr) {
+		if (borrow(loan))
+			use(loan);
 	}
 }
 
@@ -120,12 +130,12 @@ static void spill_all(struct tlsf_arena *arena, struct tlsf_cache *cache)
 	}
 }
 
-static void flush(struct loan *loan)
+static void flush(struct tlsf_loan *loan)
 {
 	spill_all(loan->arena, &loan->cache);
 }
 
-static void verify(struct loan *loan)
+static void verify(struct tlsf_loan *loan)
 {
 	if (!tlsf_cache_intact(&loan->cache, &loan->arena->heap)) {
 		tlsf_arena_freeze(loan->arena, TLSF_BAD_LINK);

@@ -26,7 +26,7 @@ static __always_inline struct tlsf_cpu *tlsf_cpu_get(struct tlsf_arena *arena)
 
 	preempt_disable();
 	cpu = this_cpu_ptr(arena->cpu);
-	if (unlikely(READ_ONCE(cpu->busy))) {
+	if (unlikely(data_race(cpu->busy))) {
 		preempt_enable();
 		return NULL;
 	}
@@ -51,10 +51,12 @@ static inline struct tlsf_cache *tlsf_cpu_cache(struct tlsf_arena *arena, struct
 	lockdep_assert_held(&arena->lock);
 	tlsf_cache_set_limit(&cpu->cache,
 			     idle ? 0 : tlsf_cache_share(&arena->heap, arena->cpu_order));
+	cpu->cache.rounds = true;
 	return &cpu->cache;
 }
 
 int tlsf_caches_create(struct tlsf_arena *arena);
+void tlsf_caches_free(struct tlsf_arena *arena);
 
 /* Adds the caches' part to @stats, from any context. */
 void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats);

@@ -56,11 +56,12 @@ static __always_inline void give(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
 	tlsf_unlock(arena, irqs);
 }
 
-static noinline void give_cached(struct tlsf_arena *arena, struct tlsf_block *block)
+static noinline void give_cached(struct tlsf_arena *arena, const void *ptr)
 {
+	struct tlsf_block *block = tlsf_block_of(ptr);
 	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
 
-	if (cpu && tlsf_cache_put(&cpu->cache, &arena->heap, block, tlsf_size(block)))
+	if (cpu && tlsf_cache_put(&cpu->cache, &arena->heap, ptr, tlsf_size(block)))
 		cpu->frees++;
 	else
 		give(arena, cpu, block);
@@ -73,7 +74,7 @@ static __always_inline void recycle(struct tlsf_arena *arena, struct tlsf_block 
 	if (tlsf_cannot_untrack())
 		defer(arena, block);
 	else if (READ_ONCE(arena->caching) && tlsf_size(block) <= TLSF_CACHE_MAX_BLOCK)
-		give_cached(arena, block);
+		give_cached(arena, tlsf_payload(block));
 	else
 		give(arena, NULL, block);
 }
@@ -96,41 +97,62 @@ void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block)
 	give(arena, NULL, block);
 }
 
-static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void *ptr,
-					   unsigned long caller)
+static noinline void refuse(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
 {
 	tlsf_word_t state;
 
-	return ptr &&
-	       !tlsf_misused(arena, tlsf_check_sole(&arena->heap, tlsf_block_of(ptr), &state), caller);
+	if (ptr)
+		tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state) ?: TLSF_SHARED, caller);
 }
 
-static __always_inline void free_checked(struct tlsf_arena *arena, struct tlsf_block *block,
-					 size_t size, unsigned long caller)
+static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void *ptr,
+					   unsigned long caller)
 {
+	size_t size;
+
+	if (tlsf_is_sole(&arena->heap, ptr, &size))
+		return true;
+	refuse(arena, ptr, caller);
+	return false;
+}
+
+/* Frees to this CPU's cache if it can. What the put needs is worked out before its barriers. */
+static __always_inline void free_cached(struct tlsf_arena *arena, const void *ptr, size_t size)
+{
+	struct tlsf_parcel parcel;
 	struct tlsf_cpu *cpu;
-	bool cached;
 
-	if (unlikely(size > READ_ONCE(arena->fast_block)) || trace_tlsf_free_enabled() ||
-	    tlsf_cannot_untrack())
-		return free_block(arena, block, caller);
-	if (TLSF_WATCHED)
-		tlsf_payload_close(arena, block, caller);
+	tlsf_wrap(&arena->heap, ptr, size, tlsf_bin_below(size), &parcel);
 	cpu = tlsf_cpu_get(arena);
-	if (!cpu)
-		return give_cached(arena, block);
-	cached = tlsf_cache_put(&cpu->cache, &arena->heap, block, size);
-	if (cached)
-		cpu->frees++;
-	tlsf_cpu_put(cpu);
-	if (!cached)
-		give_cached(arena, block);
+	if (cpu) {
+		if (tlsf_cache_put_parcel(&cpu->cache, &parcel)) {
+			cpu->frees++;
+			return tlsf_cpu_put(cpu);
+		}
+		tlsf_cpu_put(cpu);
+	}
+	give_cached(arena, ptr);
 }
 
-noinline void tlsf_free_for(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
+/* The second fastest path: a block of any size that needs nothing done to it. */
+static noinline notrace void free_checked(struct tlsf_arena *arena, const void *ptr, size_t size,
+					  unsigned long caller)
 {
-	if (is_sole_holder(arena, ptr, caller))
-		free_checked(arena, tlsf_block_of(ptr), tlsf_size(tlsf_block_of(ptr)), caller);
+	if (!data_race(arena->fast_block) || size > TLSF_CACHE_MAX_BLOCK || TLSF_WATCHED ||
+	    trace_tlsf_free_enabled())
+		free_block(arena, tlsf_block_of(ptr), caller);
+	else
+		free_cached(arena, ptr, size);
+}
+
+noinline notrace void tlsf_free_for(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
+{
+	size_t size;
+
+	if (tlsf_is_sole(&arena->heap, ptr, &size))
+		free_checked(arena, ptr, size, caller);
+	else
+		refuse(arena, ptr, caller);
 }
 
 /**
@@ -141,14 +163,19 @@ noinline void tlsf_free_for(struct tlsf_arena *arena, const void *ptr, unsigned 
  *
  * Context: Any, NMI included.
  */
-void tlsf_free(struct tlsf_arena *arena, const void *ptr)
+notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 {
 	size_t size;
 
-	if (tlsf_is_plain(&arena->heap, tlsf_block_of(ptr), &size))
-		free_checked(arena, tlsf_block_of(ptr), size, _RET_IP_);
-	else
-		tlsf_free_for(arena, ptr, _RET_IP_);
+	if (!tlsf_is_plain(&arena->heap, ptr, &size))
+		return tlsf_free_for(arena, ptr, _RET_IP_);
+	if (unlikely(size > data_race(arena->fast_block)) || trace_tlsf_free_enabled() ||
+	    tlsf_cannot_untrack())
+		return free_checked(arena, ptr, size, _RET_IP_);
+	tlsf_assume(size <= TLSF_COMMON_BLOCK);
+	if (TLSF_WATCHED)
+		tlsf_payload_close(arena, tlsf_block_of(ptr), _RET_IP_);
+	free_cached(arena, ptr, size);
 }
 EXPORT_SYMBOL_GPL(tlsf_free);
 
@@ -169,7 +196,7 @@ EXPORT_SYMBOL_GPL(__tlsf_free_rcu);
 
 static bool within_heap(const struct tlsf_heap *heap, const void *address)
 {
-	tlsf_off_t at = tlsf_offset(heap, address);
+	tlsf_off_t at = tlsf_offset_of(heap, address);
 
 	return at >= heap->lo && at < tlsf_after(heap->hi, TLSF_MIN_BLOCK);
 }
@@ -184,7 +211,7 @@ static struct tlsf_block *next_pending(struct tlsf_arena *arena, struct llist_no
 	if (!*node)
 		return NULL;
 	if (within_heap(&arena->heap, pending) && TLSF_PEEK(block, &pending->block))
-		tlsf_check_live(&arena->heap, block, &state);
+		tlsf_check_live(&arena->heap, tlsf_payload(block), &state);
 	if (tlsf_use(state) != TLSF_PENDING) {
 		tlsf_arena_freeze(arena, TLSF_BAD_LINK);
 		return NULL;
@@ -246,7 +273,7 @@ void tlsf_free_retired(struct tlsf_arena *arena)
 void tlsf_get(struct tlsf_arena *arena, const void *ptr)
 {
 	if (!tlsf_arena_frozen(arena))
-		tlsf_misused(arena, tlsf_ref(&arena->heap, tlsf_block_of(ptr)), _RET_IP_);
+		tlsf_misused(arena, tlsf_ref(&arena->heap, ptr), _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(tlsf_get);
 
@@ -264,10 +291,10 @@ bool tlsf_put(struct tlsf_arena *arena, const void *ptr)
 	bool last;
 
 	if (!ptr || tlsf_arena_frozen(arena) ||
-	    tlsf_misused(arena, tlsf_unref(&arena->heap, block, &last), _RET_IP_) || !last)
+	    tlsf_misused(arena, tlsf_unref(&arena->heap, ptr, &last), _RET_IP_) || !last)
 		return false;
 	smp_acquire__after_ctrl_dep();	/* pairs with the other holders' cmpxchg */
-	free_checked(arena, block, tlsf_size(block), _RET_IP_);
+	free_checked(arena, ptr, tlsf_size(block), _RET_IP_);
 	return true;
 }
 EXPORT_SYMBOL_GPL(tlsf_put);

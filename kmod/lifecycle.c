@@ -24,7 +24,7 @@ static void free_arena(struct work_struct *work)
 	struct tlsf_arena *arena = container_of(to_rcu_work(work), struct tlsf_arena, end_work);
 
 	irq_work_sync(&arena->doorbell);
-	free_percpu(arena->cpu);
+	tlsf_caches_free(arena);
 	kfree(arena);
 }
 

@@ -22,8 +22,7 @@ static __always_inline bool begin(struct tlsf_arena *arena, struct change *chang
 	tlsf_word_t state;
 
 	change->block = tlsf_block_of(ptr);
-	if (tlsf_misused(arena, tlsf_check_sole(&arena->heap, change->block, &state),
-			 request->caller))
+	if (tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state), request->caller))
 		return false;
 	request->gfp |= arena->gfp;
 	request->align = tlsf_alignment(state);
@@ -93,7 +92,7 @@ static __always_inline bool in_place(struct tlsf_arena *arena, struct change *ch
 		return false;
 	tlsf_payload_recall(arena, block);
 	if (change->size < have &&
-	    (!READ_ONCE(arena->caching) || !tlsf_cache_close_enough(have, change->size)))
+	    (!READ_ONCE(arena->caching) || !tlsf_cache_close_enough(have, change->size - TLSF_HEADER)))
 		trim(arena, block, change->size);
 	trace_move(arena, change, block);
 	finish(arena, change, block);
@@ -230,7 +229,7 @@ size_t tlsf_usable_size(struct tlsf_arena *arena, const void *ptr)
 	const struct tlsf_block *block = tlsf_block_of(ptr);
 	size_t usable;
 
-	if (!ptr || tlsf_misused(arena, tlsf_check_readable(&arena->heap, block), _RET_IP_))
+	if (!ptr || tlsf_misused(arena, tlsf_check_readable(&arena->heap, ptr), _RET_IP_))
 		return 0;
 	usable = tlsf_usable(arena, block);
 	tlsf_shadow(ptr, ALIGN_DOWN(usable, TLSF_SHADOW_GRANULE), TLSF_SHADOW_OPEN);

@@ -213,7 +213,7 @@ static int to_errno(enum tlsf_status status)
  * @mem: Ordinary kernel memory, at any alignment; for a DMA arena, in the
  *	linear mapping. The caller leaves it alone until it is removed again or
  *	the arena is destroyed.
- * @size: From 64 bytes to 2 GiB.
+ * @size: From 128 bytes to 2 GiB.
  *
  * Context: May sleep.
  * Return: 0, -EINVAL if it is too small or unfit for DMA, -E2BIG, -EEXIST if it

@@ -73,7 +73,7 @@ static inline struct model_span model_interior(const struct model_span *region)
 {
 	return (struct model_span){
 		(u8 *)TLSF_ROUND((uintptr_t)region->start) + TLSF_REGION_HEAD,
-		(u8 *)((uintptr_t)region->end & ~(TLSF_GRAIN - 1)) - TLSF_HEADER,
+		(u8 *)((uintptr_t)region->end & ~(TLSF_GRAIN - 1)) - TLSF_REGION_END,
 	};
 }
 

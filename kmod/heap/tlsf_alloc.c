@@ -2,19 +2,18 @@
 /* Finding free space, and cutting a block from it. */
 #include "tlsf_alloc.h"
 
-/* Blocks tried on one list, and lists tried for an aligned request. */
+/* Blocks tried on one list. */
 #define TLSF_PROBES 4
 
-static TLSF_INLINE bool fits(const struct tlsf_heap *heap, tlsf_off_t at, size_t have,
-			     size_t size, size_t align)
+static TLSF_INLINE bool fits(const struct tlsf_block *block, size_t have, size_t size, size_t align)
 {
-	return have >= size && have - size >= tlsf_padding(tlsf_at(heap, at), align);
+	return have >= size && have - size >= tlsf_padding(block, align);
 }
 
 static TLSF_INLINE bool block_fits(const struct tlsf_heap *heap, tlsf_off_t at, size_t size,
 				   size_t align)
 {
-	return at && fits(heap, at, tlsf_free_size(tlsf_at(heap, at)), size, align);
+	return at && fits(tlsf_at(heap, at), tlsf_free_size(tlsf_at(heap, at)), size, align);
 }
 
 /* Halves @most until @have holds it. The caller knows that some step will. */
@@ -25,61 +24,49 @@ static TLSF_INLINE size_t run_within(size_t have, size_t most)
 	return most;
 }
 
-static TLSF_INLINE struct tlsf_block *claim(struct tlsf_heap *heap, tlsf_off_t at, size_t size,
-					    size_t padding, tlsf_word_t state)
+static TLSF_INLINE struct tlsf_block *claim(struct tlsf_heap *heap, struct tlsf_block *block,
+					    size_t size, bool follows_free, tlsf_word_t state)
 {
-	struct tlsf_block *block = tlsf_at(heap, tlsf_after(at, padding));
-
-	if (padding)
-		tlsf_enlist(heap, at, padding);
-	tlsf_write_used(heap, block, size, padding, state);
 	tlsf_count_used(heap, size);
+	tlsf_write_used(heap, block, size, follows_free, state);
+	tlsf_assume(block);
 	return block;
 }
 
-static TLSF_INLINE struct tlsf_block *bump(struct tlsf_heap *heap, size_t size, size_t padding,
-					   tlsf_word_t state)
+static TLSF_INLINE struct tlsf_block *bump(struct tlsf_heap *heap, size_t size)
 {
-	tlsf_off_t at = heap->tail;
+	struct tlsf_block *block = tlsf_at(heap, heap->tail);
 
-	heap->tail = (tlsf_link_t)tlsf_after(at, padding + size);
-	return claim(heap, at, size, padding, state);
+	heap->tail = (tlsf_link_t)tlsf_after(heap->tail, size);
+	return block;
 }
 
-/* Cuts from a free block of @have bytes that is already off its list. */
-static TLSF_INLINE struct tlsf_block *split(struct tlsf_heap *heap, tlsf_off_t at, size_t have,
-					    size_t size, size_t padding, tlsf_word_t state)
+static TLSF_INLINE bool sound(struct tlsf_heap *heap, const struct tlsf_block *listed)
 {
-	tlsf_leave_rest(heap, tlsf_after(at, padding + size), have - padding - size);
-	return claim(heap, at, size, padding, state);
+	if (tlsf_listed_ok(listed))
+		return true;
+	tlsf_damaged(heap, TLSF_BAD_TAG);
+	return false;
 }
 
 /* Cuts from any listed block, or from the tail, that is known to fit. */
 static struct tlsf_block *cut(struct tlsf_heap *restrict heap, tlsf_off_t at, size_t size,
 			      size_t align)
 {
-	size_t padding = tlsf_padding(tlsf_at(heap, at), align);
-	tlsf_word_t state = tlsf_aligned_state(align);
-	enum tlsf_status status;
+	struct tlsf_block *start = tlsf_at(heap, at);
+	size_t padding = tlsf_padding(start, align), taken = padding + size;
 
-	if (at == heap->tail)
-		return bump(heap, size, padding, state);
-	status = tlsf_check_free(heap, at);
-	if (status) {
-		tlsf_damaged(heap, status);
+	if (at == heap->tail) {
+		bump(heap, taken);
+	} else if (sound(heap, start)) {
+		tlsf_unlist(heap, start);
+		tlsf_leave_rest(heap, tlsf_beyond(start, taken), tlsf_free_size(start) - taken);
+	} else {
 		return NULL;
 	}
-	tlsf_unlist(heap, at);
-	return split(heap, at, tlsf_free_size(tlsf_at(heap, at)), size, padding, state);
-}
-
-/* The block after @at on its list, or 0. */
-static TLSF_INLINE tlsf_off_t follow(struct tlsf_heap *heap, tlsf_off_t at)
-{
-	if (tlsf_next_link_ok(heap, at))
-		return tlsf_at(heap, at)->next;
-	tlsf_damaged(heap, TLSF_BAD_LINK);
-	return 0;
+	if (padding)
+		tlsf_enlist(heap, start, padding);
+	return claim(heap, tlsf_beyond(start, padding), size, padding, tlsf_aligned_state(align));
 }
 
 /* The last resort: a few blocks of the request's own list, which may all be too small. */
@@ -88,8 +75,8 @@ static TLSF_OUTLINE struct tlsf_block *probe_own_list(struct tlsf_heap *heap, si
 {
 	tlsf_off_t at = heap->head[tlsf_list_of(size)];
 
-	for (unsigned int i = 1; at && i < TLSF_PROBES; i++) {
-		at = follow(heap, at);
+	for (unsigned int i = 1; at && i < TLSF_PROBES && sound(heap, tlsf_at(heap, at)); i++) {
+		at = tlsf_at(heap, at)->next;
 		if (block_fits(heap, at, size, align))
 			return cut(heap, at, size, align);
 	}
@@ -100,36 +87,48 @@ static TLSF_OUTLINE struct tlsf_block *probe_own_list(struct tlsf_heap *heap, si
  * Once promoted, the tail competes as a free block of its size would. Were it
  * always last, a light load would keep some otherwise empty region in use.
  */
-static TLSF_INLINE bool tail_is_better(const struct tlsf_heap *heap, size_t have)
+static TLSF_INLINE bool tail_is_smaller(const struct tlsf_heap *heap, tlsf_off_t at)
 {
-	return tlsf_unlikely(!heap->recent || tlsf_tail_size(heap) <= have);
+	return tlsf_unlikely(tlsf_tail_size(heap) <= tlsf_free_size(tlsf_at(heap, at)));
+}
+
+/* Takes the first block of @list, or as much of it as a run of @size wants. */
+static TLSF_INLINE struct tlsf_block *split(struct tlsf_heap *heap, size_t list, size_t size,
+					    bool run)
+{
+	struct tlsf_block *block = tlsf_at(heap, heap->head[list]);
+	size_t have = tlsf_free_size(block);
+
+	if (!sound(heap, block))
+		return NULL;
+	tlsf_behead(heap, list, block->next);
+	if (run)
+		size = run_within(have, size);
+	claim(heap, block, size, false, 0);
+	tlsf_leave_rest(heap, tlsf_beyond(block, size), have - size);
+	return block;
 }
 
 /* The first block of @size's own list if that fits, else of the next list in use. */
 static TLSF_INLINE struct tlsf_block *take(struct tlsf_heap *heap, size_t size, size_t most,
 					   bool run)
 {
-	size_t have, list = tlsf_list_of(size);
+	size_t list = tlsf_list_of(size);
 	tlsf_off_t at = heap->head[list];
 
-	if (!at || tlsf_free_size(tlsf_at(heap, at)) < size) {
+	if (!at || tlsf_at(heap, at)->size < size) {
 		list = tlsf_list_after(heap, list);
-		at = list == TLSF_NO_LIST ? 0 : heap->head[list];
-		have = tlsf_tail_size(heap);
-		if ((!at || tail_is_better(heap, tlsf_free_size(tlsf_at(heap, at)))) &&
-		    tlsf_likely(have >= size))
-			return bump(heap, run ? run_within(have, most) : size, 0, 0);
-		if (tlsf_unlikely(!at))
-			return probe_own_list(heap, size, 1);
+		if (list == TLSF_NO_LIST || tail_is_smaller(heap, heap->head[list]) ||
+		    tlsf_unlikely(!heap->recent)) {
+			if (tlsf_likely(tlsf_tail_size(heap) >= size)) {
+				size = run ? run_within(tlsf_tail_size(heap), most) : size;
+				return claim(heap, bump(heap, size), size, false, 0);
+			}
+			if (list == TLSF_NO_LIST)
+				return probe_own_list(heap, size, 1);
+		}
 	}
-	have = tlsf_free_size(tlsf_at(heap, at));
-	if (tlsf_unlikely(!tlsf_free_header_ok(tlsf_at(heap, at)) ||
-			  !tlsf_next_link_ok(heap, at))) {
-		tlsf_damaged(heap, tlsf_check_free(heap, at));
-		return NULL;
-	}
-	tlsf_behead(heap, list, tlsf_at(heap, at)->next);
-	return split(heap, at, have, run ? run_within(have, most) : size, 0, 0);
+	return split(heap, list, run ? most : size, run);
 }
 
 struct tlsf_block *tlsf_take(struct tlsf_heap *restrict heap, size_t size)
@@ -142,38 +141,45 @@ struct tlsf_block *tlsf_take_run(struct tlsf_heap *restrict heap, size_t size, s
 	return take(heap, size, most, true);
 }
 
+static TLSF_INLINE bool head_fits(const struct tlsf_heap *heap, size_t list, size_t size,
+				  size_t align)
+{
+	return list != TLSF_NO_LIST && block_fits(heap, heap->head[list], size, align);
+}
+
 /*
- * Whether a block under @size + @align fits depends on its address. A few are
- * tried, and the one last freed, before a list on which every block fits.
+ * A block under @size + @align fits by chance, and more likely the larger it
+ * is. So the lists tried go up in steps, to one on which every block fits. The
+ * block last freed is tried on the way, as it may have held the same request.
  */
-static tlsf_off_t find_aligned(const struct tlsf_heap *heap, size_t size, size_t align)
+static TLSF_INLINE size_t find_aligned(const struct tlsf_heap *heap, size_t size, size_t align)
 {
 	size_t list = tlsf_list_of(size);
 
-	for (unsigned int i = 0; i < TLSF_PROBES; i++) {
-		if (block_fits(heap, heap->head[list], size, align))
-			return heap->head[list];
-		list = tlsf_list_after(heap, list);
-		if (list == TLSF_NO_LIST)
-			return 0;
+	if (head_fits(heap, list, size, align))
+		return list;
+	for (size_t slack = align / 4; slack < align; slack *= 2) {
+		list = tlsf_list_after(heap, tlsf_list_of(size + slack - TLSF_GRAIN));
+		if (head_fits(heap, list, size, align))
+			return list;
 	}
-	if (heap->recent && block_fits(heap, heap->head[heap->recent - 1], size, align))
-		return heap->head[heap->recent - 1];
+	if (heap->recent && head_fits(heap, heap->recent - 1U, size, align))
+		return heap->recent - 1U;
 	list = tlsf_list_of(size + (align - TLSF_GRAIN));
-	if (!block_fits(heap, heap->head[list], size, align))
-		list = tlsf_list_after(heap, list);
-	return list == TLSF_NO_LIST ? 0 : heap->head[list];
+	return head_fits(heap, list, size, align) ? list : tlsf_list_after(heap, list);
 }
 
 struct tlsf_block *tlsf_take_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align)
 {
 	tlsf_off_t at;
+	size_t list;
 
 	if (align <= TLSF_GRAIN)
 		return tlsf_take(heap, size);
-	at = find_aligned(heap, size, align);
-	if ((!at || tail_is_better(heap, tlsf_free_size(tlsf_at(heap, at)))) &&
-	    fits(heap, heap->tail, tlsf_tail_size(heap), size, align))
+	list = find_aligned(heap, size, align);
+	at = list == TLSF_NO_LIST ? 0 : heap->head[list];
+	if ((!at || tail_is_smaller(heap, at)) &&
+	    fits(tlsf_at(heap, heap->tail), tlsf_tail_size(heap), size, align))
 		at = heap->tail;
 	return at ? cut(heap, at, size, align) : probe_own_list(heap, size, align);
 }
@@ -184,7 +190,7 @@ static bool search_can_resume(const struct tlsf_heap *heap, const struct tlsf_se
 	const struct tlsf_block *block = tlsf_at(heap, search->at);
 
 	return search->at && search->at == heap->cursor && search->at != heap->tail &&
-	       tlsf_is_free(block) && tlsf_free_size(block) >= TLSF_MIN_BLOCK &&
+	       tlsf_is_free(block) && tlsf_is_listed(block) &&
 	       tlsf_list_of(tlsf_free_size(block)) == search->list;
 }
 
@@ -194,10 +200,10 @@ struct tlsf_block *tlsf_search_step(struct tlsf_heap *heap, struct tlsf_search *
 
 	if (block_fits(heap, at, search->size, search->align)) {
 		search->list = TLSF_NO_LIST;
+		heap->cursor = 0;
 		return cut(heap, at, search->size, search->align);
 	}
-	if (at && tlsf_check_free(heap, at)) {
-		tlsf_damaged(heap, tlsf_check_free(heap, at));
+	if (at && !sound(heap, tlsf_at(heap, at))) {
 		search->list = TLSF_NO_LIST;
 		return NULL;
 	}

@@ -30,8 +30,8 @@ struct tlsf_block *tlsf_take_any(struct tlsf_heap *heap, size_t size, size_t ali
 /* Frees a used block in any state, which the caller has checked. */
 enum tlsf_status tlsf_give(struct tlsf_heap *heap, struct tlsf_block *block);
 
-/* Frees the bytes from @start to @end, which no free block comes before. */
-enum tlsf_status tlsf_give_span(struct tlsf_heap *heap, tlsf_off_t start, tlsf_off_t end);
+/* Frees @size bytes of a used block's end, at @rest. */
+enum tlsf_status tlsf_give_rest(struct tlsf_heap *heap, struct tlsf_block *rest, size_t size);
 
 /* Changes a used block's size where it is. */
 enum tlsf_status tlsf_stretch(struct tlsf_heap *heap, struct tlsf_block *block, size_t size);
@@ -58,30 +58,39 @@ static TLSF_INLINE void tlsf_count_used(struct tlsf_heap *heap, size_t size)
 		heap->peak = heap->used;
 }
 
-/* A free block now starts at @at, or is used up if @rest is 0. */
-static TLSF_INLINE void tlsf_leave_rest(struct tlsf_heap *heap, tlsf_off_t at, size_t rest)
+/* What is left of a free block starts at @rest, unless @size is 0. */
+static TLSF_INLINE void tlsf_leave_rest(struct tlsf_heap *heap, struct tlsf_block *rest, size_t size)
 {
-	if (rest)
-		tlsf_enlist(heap, at, rest);
+	if (size)
+		tlsf_enlist(heap, rest, size);
 	else
-		tlsf_set_follows_free(tlsf_at(heap, at), false);
+		tlsf_set_follows_free(rest, false);
 }
 
-/* Finds and checks the free block that the block at @at follows. */
-static TLSF_INLINE enum tlsf_status tlsf_check_before(struct tlsf_heap *heap, tlsf_off_t at,
-						      tlsf_off_t *start)
+/* Finds and checks the free block that @block follows. */
+static TLSF_INLINE enum tlsf_status tlsf_check_before(struct tlsf_heap *heap,
+						      const struct tlsf_block *block,
+						      struct tlsf_block **prev)
 {
-	enum tlsf_status status = tlsf_free_before(heap, at, start) ?
-				  tlsf_check_free(heap, *start) : TLSF_BAD_FOOTER;
-
-	return tlsf_unlikely(status) ? tlsf_damaged(heap, status) : TLSF_OK;
+	if (!tlsf_free_before(heap, block, prev))
+		return tlsf_damaged(heap, TLSF_BAD_FOOTER);
+	return tlsf_free_ok(*prev) ? TLSF_OK : tlsf_damaged(heap, TLSF_BAD_TAG);
 }
 
-/* The headers between @start and @end are gone: moves a cursor that was on one. */
-static TLSF_INLINE void tlsf_absorbed(struct tlsf_heap *heap, tlsf_off_t start, tlsf_off_t end)
+static TLSF_INLINE bool tlsf_is_tail(const struct tlsf_heap *heap, const struct tlsf_block *block)
 {
-	if (tlsf_unlikely(heap->cursor > start && heap->cursor < end))
-		heap->cursor = (tlsf_link_t)end;
+	return tlsf_offset(heap, block) == heap->tail;
+}
+
+/* The headers within the @size bytes of @block are gone: moves a cursor that was on one. */
+static TLSF_INLINE void tlsf_absorbed(struct tlsf_heap *heap, const struct tlsf_block *block,
+				      size_t size)
+{
+	tlsf_off_t start = tlsf_offset(heap, block);
+
+	if (tlsf_unlikely(heap->cursor) && heap->cursor > start &&
+	    heap->cursor < tlsf_after(start, size))
+		heap->cursor = (tlsf_link_t)tlsf_after(start, size);
 }
 
 /* Ends a public call that was to allocate @block. */

@@ -2,37 +2,50 @@
 /* Moving blocks between a cache's bins and the heap, a bounded number at a time. */
 #include "tlsf_cache.h"
 
-#define TLSF_REFILL_ORDER	4	/* a refill takes up to 16 blocks, */
+#define TLSF_REFILL_ORDER	5	/* a refill takes up to 32 blocks, */
 #define TLSF_REFILL_BYTES	4096	/* about this many bytes, */
 #define TLSF_REFILL_RUNS	3	/* from this many free blocks */
 #define TLSF_SPILL_STEPS	7	/* a spill frees this many blocks; */
 #define TLSF_SPILL_SKIPS	12	/* passing this many empty bins counts as one */
-#define TLSF_ALIGNED_DEPTH	6	/* blocks of a bin that an aligned request tries */
+#define TLSF_ALIGNED_DEPTH	8	/* blocks of a bin that an aligned request tries */
 
-/* The least block size in bin @n, in grains. One grain is for the header. */
-#define GRAINS(n) (1 + (((n) % 16 + 16U * ((n) >= 16)) << ((n) / 16 - ((n) >= 16))))
+/* Sizes under the least block's lead tlsf_bin_above() to that block's bin. */
+#define LEAST_BIN	(TLSF_MIN_BLOCK / TLSF_GRAIN)
+#define TOP(n)		((n) > 1024 ? 10 : (n) > 512 ? 9 : (n) > 256 ? 8 : 7)
+#define BIN(n)		((n) < LEAST_BIN ? LEAST_BIN - 1 : \
+			 (n) <= TLSF_EXACT_GRAINS ? (n) : TLSF_MIXED_BIN((n) + !(n), TOP(n)))
+#define BIN4(n)		BIN(n), BIN((n) + 1), BIN((n) + 2), BIN((n) + 3)
+#define BIN16(n)	BIN4(n), BIN4((n) + 4), BIN4((n) + 8), BIN4((n) + 12)
+#define BIN64(n)	BIN16(n), BIN16((n) + 16), BIN16((n) + 32), BIN16((n) + 48)
+#define BIN256(n)	BIN64(n), BIN64((n) + 64), BIN64((n) + 128), BIN64((n) + 192)
 
-/* Requests under the least block size look up a bin that leads to that size's. */
-#define LEAST_BIN (TLSF_MIN_BLOCK / TLSF_GRAIN - 1)
-#define BIN(n) [GRAINS(n) ... GRAINS((n) + 1) - 1] = TLSF_AT_LEAST(n, LEAST_BIN - 1)
-#define BIN4(n) BIN(n), BIN((n) + 1), BIN((n) + 2), BIN((n) + 3)
-#define BIN16(n) BIN4(n), BIN4((n) + 4), BIN4((n) + 8), BIN4((n) + 12)
-
-const uint8_t tlsf_bins[] = {
-	BIN16(0), BIN16(16), BIN16(32), BIN16(48), BIN16(64), BIN16(80), BIN16(96),
-	[GRAINS(112)] = 112,
+const uint8_t tlsf_bins[TLSF_COMMON_BLOCK / TLSF_GRAIN + 1] = {
+	BIN256(0U), BIN256(256U), BIN256(512U), BIN256(768U), BIN(1024U), BIN(1025U),
 };
 
-_Static_assert(sizeof(tlsf_bins) == TLSF_CACHE_MAX_BLOCK / TLSF_GRAIN + 1, "a bin for each size");
-
-static size_t bin_size(size_t bin)
+/* The least size in the bin at or above @size. */
+static TLSF_INLINE size_t round_to_bin(size_t size)
 {
-	return GRAINS(bin) * TLSF_GRAIN;
+	size_t step, grains = size / TLSF_GRAIN - 1;
+
+	if (grains < TLSF_EXACT_GRAINS)
+		return size;
+	step = (size_t)1 << (tlsf_top_bit(grains) - 4);
+	return (((grains + step - 1) & -step) + 1) * TLSF_GRAIN;
 }
 
 size_t tlsf_cache_block_size(size_t request)
 {
-	return bin_size(tlsf_bin_for(request));
+	return round_to_bin(tlsf_size_for(request));
+}
+
+/*
+ * Many programs repeat a few sizes, and rounding those only makes a hit a little
+ * quicker. A block in the bin below that was too small shows that sizes do vary.
+ */
+static TLSF_INLINE size_t size_to_take(const struct tlsf_cache *cache, size_t size, size_t above)
+{
+	return cache->limit && (cache->rounds || cache->bin[above - 1]) ? round_to_bin(size) : size;
 }
 
 bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap)
@@ -52,82 +65,90 @@ bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *h
 static TLSF_INLINE void stock(struct tlsf_cache *cache, const struct tlsf_heap *heap, size_t bin,
 			      struct tlsf_block *run, size_t size, size_t kept)
 {
-	tlsf_off_t start = tlsf_after(tlsf_offset(heap, run), kept);
-	tlsf_off_t at = tlsf_after(tlsf_offset(heap, run), tlsf_size(run));
+	struct tlsf_block *first = tlsf_beyond(run, kept), *block = tlsf_beyond(run, tlsf_size(run));
+	tlsf_word_t plain = tlsf_plain_tag(heap, size);
+	tlsf_off_t at = tlsf_offset(heap, block);
 	tlsf_link_t top = cache->bin[bin];
 
-	cache->room -= (ptrdiff_t)tlsf_distance(start, at);
-	while (at != start) {
+	cache->room -= (ptrdiff_t)(tlsf_size(run) - kept);
+	do {
+		block = tlsf_beyond(block, -size);
 		at = tlsf_after(at, -size);
-		tlsf_write_used(heap, tlsf_at(heap, at), size, false, 0);
-		tlsf_write_cached(heap, tlsf_at(heap, at), size, top);
+		tlsf_write_size(block, size);
+		tlsf_write_cached(block, plain, top);
 		top = (tlsf_link_t)at;
-	}
+	} while (block != first);
 	cache->bin[bin] = top;
 }
 
-/* A bin's refills start at one block and double, so that a rare size wastes nothing. */
-static size_t refill_bytes(struct tlsf_cache *cache, size_t bin, size_t size)
+/* Small holes are used up first, so a batch may take several runs. */
+static TLSF_OUTLINE void stock_more(struct tlsf_cache *cache, struct tlsf_heap *heap, size_t size,
+				    size_t want)
 {
-	size_t bytes = size << cache->batch[bin];
+	for (size_t i = 1, got = 0; i < TLSF_REFILL_RUNS && got < want / 2; i++) {
+		struct tlsf_block *run = tlsf_take_run(heap, size, want);
 
-	if (cache->room < (ptrdiff_t)bytes)
-		return size;
-	if (cache->batch[bin] < TLSF_REFILL_ORDER && bytes < TLSF_REFILL_BYTES)
-		cache->batch[bin]++;
-	return bytes;
+		if (!run)
+			break;
+		got += tlsf_size(run);
+		stock(cache, heap, tlsf_bin_below(size), run, size, 0);
+	}
 }
 
-struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
-				     struct tlsf_heap *restrict heap, size_t request)
+/* A bin's refills start at one block and double, so that a rare size wastes nothing. */
+static TLSF_INLINE struct tlsf_block *take_batch(struct tlsf_cache *cache, struct tlsf_heap *heap,
+						 size_t size)
 {
-	size_t bin = tlsf_bin_for(request), size = bin_size(bin), want, got;
-	struct tlsf_block *block, *run;
+	size_t got, bin = tlsf_bin_below(size), want = size << cache->batch[bin];
+	struct tlsf_block *block;
 
-	if (tlsf_unlikely(cache->bin[bin])) {
-		/* The hit refused its top block, or another caller has filled the bin since. */
-		block = tlsf_cache_pop(cache, heap, bin);
-		if (!block)
-			tlsf_damaged(heap, TLSF_BAD_LINK);
-		return block;
-	}
-	if (cache->limit < size)
-		return tlsf_take(heap, tlsf_size_for(request));
-	want = refill_bytes(cache, bin, size);
+	if (cache->room < (ptrdiff_t)want)
+		return tlsf_take(heap, size);
+	if (cache->batch[bin] < TLSF_REFILL_ORDER && want < TLSF_REFILL_BYTES)
+		cache->batch[bin]++;
 	block = tlsf_take_run(heap, size, want);
 	if (!block)
-		return tlsf_take(heap, tlsf_size_for(request));
+		return NULL;
 	got = tlsf_size(block);
 	if (got > size) {
 		stock(cache, heap, bin, block, size, size);
 		tlsf_write_used(heap, block, size, false, 0);
 	}
-	for (unsigned int i = 1; i < TLSF_REFILL_RUNS && got <= want / 2; i++) {
-		run = tlsf_take_run(heap, size, want / 2);
-		if (!run)
-			break;
-		got += tlsf_size(run);
-		stock(cache, heap, bin, run, size, 0);
-	}
+	if (got < want / 2)
+		stock_more(cache, heap, size, want / 2);
 	return block;
+}
+
+struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
+				     struct tlsf_heap *restrict heap, size_t request)
+{
+	size_t size = tlsf_size_for(request), above = tlsf_bin_above(request);
+	size_t taken = size_to_take(cache, size, above);
+	struct tlsf_block *block;
+
+	/* A hit has failed, so a block there has a broken seal. */
+	if (tlsf_unlikely(cache->bin[above])) {
+		tlsf_damaged(heap, TLSF_BAD_LINK);
+		return NULL;
+	}
+	block = take_batch(cache, heap, taken);
+	return block || taken == size ? block : tlsf_take(heap, size);
 }
 
 struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					   size_t request, size_t align)
 {
-	size_t size = tlsf_cache_block_size(request);
-	struct tlsf_block *block = NULL;
+	size_t size = tlsf_size_for(request), taken = size_to_take(cache, size, tlsf_bin_above(request));
+	struct tlsf_block *block = tlsf_take_aligned(heap, taken, align);
 
-	if (cache->limit >= size)
-		block = tlsf_take_aligned(heap, size, align);
-	return block ? block : tlsf_take_aligned(heap, tlsf_size_for(request), align);
+	cache->aligned = true;
+	return block || taken == size ? block : tlsf_take_aligned(heap, size, align);
 }
 
-struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *restrict cache,
-					  const struct tlsf_heap *restrict heap, size_t request,
-					  size_t align)
+struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *restrict cache,
+				  const struct tlsf_heap *restrict heap, size_t request, size_t align)
 {
-	size_t size, bin = tlsf_bin_for(request);
+	size_t size, bin = tlsf_bin_serving(cache, heap, request);
 	struct tlsf_block *block, *above = NULL;
 	tlsf_link_t at = cache->bin[bin];
 
@@ -135,10 +156,10 @@ struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *restrict cache,
 		block = tlsf_at(heap, at);
 		if (!tlsf_read_cached(heap, block, &size, &at))
 			break;
-		if (tlsf_padding(block, align))
+		if (tlsf_padding(block, align) || size - TLSF_HEADER < request)
 			continue;
 		if (above)
-			tlsf_write_cached(heap, above, tlsf_size(above), at);
+			tlsf_write_cached(above, tlsf_plain_tag(heap, tlsf_size(above)), at);
 		else
 			cache->bin[bin] = at;
 		cache->room += (ptrdiff_t)size;
@@ -188,11 +209,13 @@ enum tlsf_status tlsf_cache_spill(struct tlsf_cache *restrict cache, struct tlsf
 enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, struct tlsf_heap *heap,
 				     struct tlsf_block *block)
 {
-	enum tlsf_status status;
+	enum tlsf_status status = TLSF_OK;
 
 	/* The limit may have just been raised. */
-	if (tlsf_cache_put(cache, heap, block, tlsf_size(block)))
+	if (tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)))
 		return TLSF_OK;
-	status = tlsf_cache_spill(cache, heap);
+	/* One large block is not worth the many that it would push out. */
+	if (cache->room < 0 || tlsf_size(block) <= cache->limit / 64)
+		status = tlsf_cache_spill(cache, heap);
 	return status ? status : tlsf_give(heap, block);
 }

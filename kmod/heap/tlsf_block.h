@@ -16,20 +16,32 @@
  * Neighbours write only a used block's PREV_FREE, and holders only its tag. A
  * port can therefore change states without the lock that guards the rest.
  *
- * A free block's tag is its size. Free space too small for the links, down to
- * one header, is a free block on no list; merging alone gets it back. The tail
- * is free space with no header at all, and no free block comes before it.
+ * A free block's tag seals its size and links, and is checked before they drive
+ * a write. Free space too small for the links, down to one header, is a free
+ * block on no list; merging alone gets it back. The tail is free space with no
+ * header at all, and no free block comes before it. The end marker has room for
+ * links, which are read if an overflow makes it look free.
  */
 #ifndef TLSF_BLOCK_H
 #define TLSF_BLOCK_H
 
 #include "tlsf_hooks.h"
 
+/* Where any address can be read, a misaligned pointer is just one more with a wrong tag. */
+#if defined(__x86_64__) || defined(__i386__)
+#define TLSF_READ_ALIGN 1
+#else
+#define TLSF_READ_ALIGN sizeof(tlsf_word_t)
+#endif
+
+typedef tlsf_word_t __attribute__((__aligned__(TLSF_READ_ALIGN))) tlsf_header_word_t;
+typedef tlsf_link_t __attribute__((__aligned__(TLSF_READ_ALIGN))) tlsf_block_link_t;
+
 struct TLSF_ALIASES tlsf_block {
-	tlsf_word_t tag;
-	tlsf_word_t size;
-	tlsf_link_t next;
-	tlsf_link_t prev;	/* first on its list: twice the list's number, so even */
+	tlsf_header_word_t tag;
+	tlsf_header_word_t size;
+	tlsf_block_link_t next;
+	tlsf_block_link_t prev;	/* first on its list: see tlsf_head_link() */
 };
 
 /* A region goes by the offset of its first block. They are listed in order. */
@@ -51,15 +63,22 @@ typedef tlsf_word_t TLSF_ALIASES tlsf_footer_t;
 #define TLSF_JUDGED	(TLSF_MAX_REFS + 2)	/* garbage that a collector has picked up */
 #define TLSF_PENDING	(TLSF_MAX_REFS + 3)	/* the port will free it later */
 #define TLSF_ALIGN_SHIFT 20
+#define TLSF_ALIGN_MASK	((tlsf_word_t)63 << TLSF_ALIGN_SHIFT)
 
+/* A block's offset is that of its payload, which is what callers have in hand. */
 static TLSF_INLINE struct tlsf_block *tlsf_at(const struct tlsf_heap *heap, tlsf_off_t at)
 {
-	return (struct tlsf_block *)(heap->base + (uintptr_t)at);
+	return (struct tlsf_block *)(heap->base + (uintptr_t)at - TLSF_HEADER);
 }
 
-static TLSF_INLINE tlsf_off_t tlsf_offset(const struct tlsf_heap *heap, const void *address)
+static TLSF_INLINE tlsf_off_t tlsf_offset_of(const struct tlsf_heap *heap, const void *ptr)
 {
-	return (ptrdiff_t)((uintptr_t)address - heap->base);
+	return (ptrdiff_t)((uintptr_t)ptr - heap->base);
+}
+
+static TLSF_INLINE tlsf_off_t tlsf_offset(const struct tlsf_heap *heap, const void *block)
+{
+	return tlsf_offset_of(heap, (const char *)block + TLSF_HEADER);
 }
 
 static TLSF_INLINE tlsf_off_t tlsf_after(tlsf_off_t at, size_t size)
@@ -72,19 +91,20 @@ static TLSF_INLINE size_t tlsf_distance(tlsf_off_t from, tlsf_off_t to)
 	return (size_t)to - (size_t)from;
 }
 
+/* For a pointer that has passed one of the checks below. */
 static TLSF_INLINE struct tlsf_block *tlsf_block_of(const void *ptr)
 {
-	return (struct tlsf_block *)((uintptr_t)ptr - TLSF_HEADER);
+	return (struct tlsf_block *)((char *)ptr - TLSF_HEADER);
 }
 
 static TLSF_INLINE void *tlsf_payload(const struct tlsf_block *block)
 {
-	return (void *)((uintptr_t)block + TLSF_HEADER);
+	return (char *)block + TLSF_HEADER;
 }
 
 static TLSF_INLINE size_t tlsf_size(const struct tlsf_block *block)
 {
-	return (size_t)(TLSF_LOAD(block->size) & ~TLSF_FLAGS);
+	return (size_t)TLSF_LOAD(block->size) & ~(size_t)TLSF_FLAGS;
 }
 
 static TLSF_INLINE size_t tlsf_payload_size(const struct tlsf_block *block)
@@ -104,9 +124,9 @@ static TLSF_INLINE size_t tlsf_size_for(size_t request)
 }
 
 /* Whether a block with links could start at @at, going by the heap's bounds. */
-static TLSF_INLINE bool tlsf_in_bounds(const struct tlsf_heap *heap, tlsf_off_t at)
+static TLSF_INLINE bool tlsf_within(const struct tlsf_heap *heap, tlsf_off_t at)
 {
-	return at >= heap->lo && at <= heap->hi && !((uintptr_t)tlsf_at(heap, at) % 8);
+	return tlsf_likely(at >= heap->lo) && tlsf_likely(at <= heap->hi);
 }
 
 static TLSF_INLINE size_t tlsf_tail_size(const struct tlsf_heap *heap)
@@ -146,47 +166,99 @@ static TLSF_INLINE void tlsf_set_follows_free(struct tlsf_block *block, bool fol
 
 static TLSF_INLINE size_t tlsf_free_size(const struct tlsf_block *block)
 {
-	return (size_t)block->tag;
+	return (size_t)(block->size - TLSF_FREE);
 }
 
-static TLSF_INLINE bool tlsf_free_header_ok(const struct tlsf_block *block)
+static TLSF_INLINE bool tlsf_is_listed(const struct tlsf_block *block)
 {
-	return block->size == block->tag + TLSF_FREE;
+	return block->size > TLSF_MIN_BLOCK;
+}
+
+/* The part of a seal that stands for two links, or for a change from one to the other. */
+static TLSF_INLINE tlsf_word_t tlsf_fold(tlsf_link_t a, tlsf_link_t b)
+{
+	uint64_t both = (uint64_t)(a ^ b);
+
+	return (tlsf_word_t)(sizeof(a) > sizeof(tlsf_word_t) ? both ^ both >> 32 : both);
+}
+
+static TLSF_INLINE bool tlsf_listed_ok(const struct tlsf_block *block)
+{
+	return tlsf_likely((block->tag ^ tlsf_fold(block->next, block->prev)) == block->size);
+}
+
+/* The tag of a block on no list is its bare size, so a run of equal bytes does not pass. */
+static TLSF_INLINE bool tlsf_free_ok(const struct tlsf_block *block)
+{
+	tlsf_word_t links = TLSF_FREE;
+
+	if (tlsf_likely(tlsf_is_listed(block)))
+		links = tlsf_fold(block->next, block->prev);
+	return tlsf_likely((block->tag ^ links) == block->size);
 }
 
 /* In a block of just a header, the footer is the size word itself. */
 static TLSF_INLINE tlsf_footer_t *tlsf_footer_before(const struct tlsf_block *block)
 {
-	return (tlsf_footer_t *)((uintptr_t)block - sizeof(tlsf_word_t));
+	return (tlsf_footer_t *)block - 1;
 }
 
-static TLSF_INLINE void tlsf_write_free_header(struct tlsf_block *block, size_t size)
+static TLSF_INLINE struct tlsf_block *tlsf_beyond(const struct tlsf_block *block, size_t size)
+{
+	return (struct tlsf_block *)((char *)block + (ptrdiff_t)size);
+}
+
+static TLSF_INLINE void tlsf_write_free_size(struct tlsf_block *block, size_t size)
+{
+	tlsf_store_alone(block->size, (tlsf_word_t)size + TLSF_FREE);
+	*tlsf_footer_before(tlsf_beyond(block, size)) = (tlsf_word_t)size + TLSF_FREE;
+}
+
+static TLSF_INLINE void tlsf_write_unlisted(struct tlsf_block *block, size_t size)
 {
 	block->tag = (tlsf_word_t)size;
-	block->size = (tlsf_word_t)size + TLSF_FREE;
+	tlsf_write_free_size(block, size);
 }
 
-static TLSF_INLINE void tlsf_write_free(struct tlsf_block *block, size_t size)
+static TLSF_INLINE void tlsf_write_listed(struct tlsf_block *block, size_t size, tlsf_link_t next,
+					  tlsf_link_t prev)
 {
-	tlsf_write_free_header(block, size);
-	*tlsf_footer_before((void *)((uintptr_t)block + size)) = (tlsf_word_t)size + TLSF_FREE;
+	tlsf_write_free_size(block, size);
+	block->tag = ((tlsf_word_t)size + TLSF_FREE) ^ tlsf_fold(next, prev);
+	tlsf_store_alone(block->next, next);
+	block->prev = prev;
+}
+
+/* These two adjust the seal rather than compute it, so one that is broken stays so. */
+static TLSF_INLINE void tlsf_change_next(struct tlsf_block *block, tlsf_link_t from, tlsf_link_t to)
+{
+	block->tag ^= tlsf_fold(from, to);
+	block->next = to;
+}
+
+static TLSF_INLINE void tlsf_change_prev(struct tlsf_block *block, tlsf_link_t from, tlsf_link_t to)
+{
+	block->tag ^= tlsf_fold(from, to);
+	block->prev = to;
 }
 
 /* An absorbed header must not pass for a block when its address is freed again. */
 static TLSF_INLINE void tlsf_wipe(struct tlsf_block *block)
 {
-	tlsf_write_free_header(block, 0);
+	tlsf_store_alone(block->tag, 0);
+	block->size = TLSF_FREE;
 }
 
-/* Follows the footer before @at to @start; false if no header there agrees with it. */
-static TLSF_INLINE bool tlsf_free_before(const struct tlsf_heap *heap, tlsf_off_t at,
-					 tlsf_off_t *start)
+/* Follows the footer before @block to @prev; false if no header there agrees with it. */
+static TLSF_INLINE bool tlsf_free_before(const struct tlsf_heap *heap,
+					 const struct tlsf_block *block, struct tlsf_block **prev)
 {
-	tlsf_word_t size = *tlsf_footer_before(tlsf_at(heap, at)) - TLSF_FREE, tag;
+	tlsf_word_t footer = *tlsf_footer_before(block), size = footer - TLSF_FREE, word;
 
-	*start = tlsf_after(at, -(size_t)size);
-	return tlsf_likely(!(size % TLSF_GRAIN) && size <= tlsf_distance(heap->lo, at) &&
-			   TLSF_PEEK(tag, &tlsf_at(heap, *start)->tag) && tag == size);
+	*prev = tlsf_beyond(block, -(size_t)size);
+	return tlsf_likely(!(size % TLSF_GRAIN) &&
+			   size <= tlsf_distance(heap->lo, tlsf_offset(heap, block)) &&
+			   TLSF_PEEK(word, &(*prev)->size) && word == footer);
 }
 
 /* Used blocks */
@@ -199,8 +271,15 @@ static TLSF_INLINE tlsf_word_t tlsf_plain_tag(const struct tlsf_heap *heap, size
 static TLSF_INLINE void tlsf_write_used(const struct tlsf_heap *heap, struct tlsf_block *block,
 					size_t size, bool follows_free, tlsf_word_t state)
 {
-	block->tag = tlsf_plain_tag(heap, size) + state;
+	tlsf_store_alone(block->tag, tlsf_plain_tag(heap, size) + state);
 	block->size = (tlsf_word_t)size | (follows_free ? TLSF_PREV_FREE : 0);
+}
+
+/* @change may be negative. */
+static TLSF_INLINE void tlsf_change_size(struct tlsf_block *block, size_t change)
+{
+	tlsf_store_alone(block->tag, block->tag + (tlsf_word_t)(ptrdiff_t)change);
+	block->size += (tlsf_word_t)(ptrdiff_t)change;
 }
 
 static TLSF_INLINE tlsf_word_t tlsf_state(const struct tlsf_heap *heap,
@@ -248,6 +327,12 @@ static TLSF_INLINE tlsf_word_t tlsf_aligned_state(size_t align)
 	return align > TLSF_GRAIN ? tlsf_top_bit(align) << TLSF_ALIGN_SHIFT : 0;
 }
 
+/* For a block in state 0, and an alignment above the grain. */
+static TLSF_INLINE void tlsf_add_alignment(struct tlsf_block *block, size_t align)
+{
+	TLSF_STORE(block->tag, block->tag + (tlsf_top_bit(align) << TLSF_ALIGN_SHIFT));
+}
+
 static TLSF_INLINE bool tlsf_valid_alignment(size_t align)
 {
 	return align && !(align & (align - 1));
@@ -263,63 +348,77 @@ static TLSF_INLINE size_t tlsf_padding(const struct tlsf_block *block, size_t al
 static TLSF_INLINE bool tlsf_state_ok(const struct tlsf_block *block, tlsf_word_t state)
 {
 	return state >> TLSF_ALIGN_SHIFT < 8 * sizeof(size_t) &&
-	       !tlsf_padding(block, tlsf_alignment(state));
+	       !((uintptr_t)tlsf_payload(block) & ((tlsf_alignment(state) - 1) | (TLSF_GRAIN - 1)));
 }
 
-/* Reads the tag of what may not be a block at all. */
-static TLSF_INLINE bool tlsf_peek_tag(const struct tlsf_heap *heap, const struct tlsf_block *block,
+/* The checks take any @ptr at all. This one reads what would be its tag. */
+static TLSF_INLINE bool tlsf_peek_tag(const struct tlsf_heap *heap, const void *ptr,
 				      tlsf_word_t *tag)
 {
-	return tlsf_in_bounds(heap, tlsf_offset(heap, block)) && TLSF_PEEK(*tag, &block->tag);
+	return tlsf_within(heap, tlsf_offset_of(heap, ptr)) &&
+	       !((uintptr_t)ptr % TLSF_READ_ALIGN) && TLSF_PEEK(*tag, &tlsf_block_of(ptr)->tag);
 }
 
-/* Whether @block, which may be any address, is in state 0. Gives its size if so. */
-static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const struct tlsf_block *block,
-				      size_t *size)
+/* Whether @ptr is a block whose state has no bits outside @allowed. Gives its size if so. */
+static TLSF_INLINE bool tlsf_has_state(const struct tlsf_heap *heap, const void *ptr,
+				       tlsf_word_t allowed, size_t *size)
 {
 	tlsf_word_t tag;
 
-	if (tlsf_unlikely(!tlsf_peek_tag(heap, block, &tag)))
+	if (tlsf_unlikely(!tlsf_peek_tag(heap, ptr, &tag)))
 		return false;
-	*size = tlsf_size(block);
-	return tlsf_likely(tag == tlsf_plain_tag(heap, *size));
+	*size = tlsf_size(tlsf_block_of(ptr));
+	return tlsf_likely(!((tag - tlsf_plain_tag(heap, *size)) & ~allowed));
 }
 
-/* TLSF_OK if @block, which may be any address, is live. Gives its state, or 0 if it has none. */
-static TLSF_INLINE enum tlsf_status tlsf_check_live(const struct tlsf_heap *heap,
-						    const struct tlsf_block *block,
+/* A block with one reference and no alignment. */
+static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const void *ptr, size_t *size)
+{
+	return tlsf_has_state(heap, ptr, 0, size);
+}
+
+/* A block with one reference. */
+static TLSF_INLINE bool tlsf_is_sole(const struct tlsf_heap *heap, const void *ptr, size_t *size)
+{
+	return tlsf_has_state(heap, ptr, TLSF_ALIGN_MASK, size);
+}
+
+/* TLSF_OK if @ptr is a live block. Gives its state, or 0 if it has none. */
+static TLSF_INLINE enum tlsf_status tlsf_check_live(const struct tlsf_heap *heap, const void *ptr,
 						    tlsf_word_t *state)
 {
-	tlsf_word_t tag;
+	const struct tlsf_block *block;
+	tlsf_word_t tag, flags;
 
 	*state = 0;
-	if (tlsf_unlikely(!tlsf_peek_tag(heap, block, &tag)))
+	if (tlsf_unlikely(!tlsf_peek_tag(heap, ptr, &tag)))
 		return TLSF_BAD_POINTER;
+	block = tlsf_block_of(ptr);
 	tag -= tlsf_plain_tag(heap, tlsf_size(block));
 	if (tlsf_likely(!tag))
 		return TLSF_OK;
-	if (!tlsf_state_ok(block, tag))
-		return tlsf_free_header_ok(block) ? TLSF_DOUBLE_FREE : TLSF_BAD_POINTER;
+	flags = TLSF_LOAD(block->size) % 8;
+	if (flags & ~TLSF_PREV_FREE || !tlsf_state_ok(block, tag))
+		return flags == TLSF_FREE ? TLSF_DOUBLE_FREE : TLSF_BAD_POINTER;
 	*state = tag;
 	return tlsf_use(tag) < TLSF_MAX_REFS ? TLSF_OK : TLSF_DOUBLE_FREE;
 }
 
 /* As tlsf_check_live(), for a caller that must be the only holder. */
-static TLSF_INLINE enum tlsf_status tlsf_check_sole(const struct tlsf_heap *heap,
-						    const struct tlsf_block *block,
+static TLSF_INLINE enum tlsf_status tlsf_check_sole(const struct tlsf_heap *heap, const void *ptr,
 						    tlsf_word_t *state)
 {
-	enum tlsf_status status = tlsf_check_live(heap, block, state);
+	enum tlsf_status status = tlsf_check_live(heap, ptr, state);
 
 	return !status && tlsf_use(*state) ? TLSF_SHARED : status;
 }
 
 /* As tlsf_check_live(), for a caller that only looks: garbage is still there. */
 static TLSF_INLINE enum tlsf_status tlsf_check_readable(const struct tlsf_heap *heap,
-							const struct tlsf_block *block)
+							const void *ptr)
 {
 	tlsf_word_t state;
-	enum tlsf_status status = tlsf_check_live(heap, block, &state);
+	enum tlsf_status status = tlsf_check_live(heap, ptr, &state);
 
 	return tlsf_use(state) > TLSF_CACHED ? TLSF_OK : status;
 }
@@ -328,17 +427,21 @@ static TLSF_INLINE enum tlsf_status tlsf_check_readable(const struct tlsf_heap *
 
 static TLSF_INLINE tlsf_link_t tlsf_cache_seal(tlsf_link_t next, tlsf_word_t plain_tag)
 {
-	return next ^ (tlsf_link_t)plain_tag;
+	return (tlsf_link_t)((uint64_t)next + plain_tag);
 }
 
-static TLSF_INLINE void tlsf_write_cached(const struct tlsf_heap *heap, struct tlsf_block *block,
-					  size_t size, tlsf_link_t next)
+static TLSF_INLINE void tlsf_write_cached(struct tlsf_block *block, tlsf_word_t plain,
+					  tlsf_link_t next)
 {
-	tlsf_word_t plain = tlsf_plain_tag(heap, size);
-
-	TLSF_STORE(block->tag, plain + TLSF_CACHED);
-	block->next = next;
+	tlsf_store_alone(block->next, next);
 	block->prev = tlsf_cache_seal(next, plain);
+	TLSF_STORE(block->tag, plain + TLSF_CACHED);
+}
+
+/* For a new block after a used one, whose tag is written next. */
+static TLSF_INLINE void tlsf_write_size(struct tlsf_block *block, size_t size)
+{
+	tlsf_store_alone(block->size, (tlsf_word_t)size);
 }
 
 /* Gives a cached block's size and link, and whether its seal holds. */

@@ -4,6 +4,15 @@
 
 #undef tlsf_cache_init
 
+/*
+ * These requests, and blocks up to the last of them, have their size in grains
+ * for a bin. Position-independent code finds that quicker than it finds the table.
+ */
+#define TLSF_FIRST_EXACT	(TLSF_MIN_BLOCK - TLSF_HEADER - TLSF_GRAIN + 1)
+#define TLSF_LAST_EXACT		(TLSF_EXACT_GRAINS * TLSF_GRAIN - TLSF_HEADER)
+
+#define TLSF_LARGE_HOLE (2UL << 20)
+
 void tlsf_cache_init(struct tlsf_cache *cache, struct tlsf_heap *heap)
 {
 	tlsf_clear(cache, sizeof(*cache));
@@ -17,9 +26,21 @@ static TLSF_INLINE bool is_current(const struct tlsf_cache *cache)
 	return tlsf_likely(cache->key == cache->heap->key);
 }
 
-static TLSF_INLINE struct tlsf_block *hit(struct tlsf_cache *cache, size_t size)
+/*
+ * How blocks are placed while a heap fills decides how full it can get. So from
+ * 5/16 full the cache keeps an eighth of its share, and it stands down once
+ * the free space is scarce or in pieces.
+ */
+static TLSF_INLINE size_t limit_for(const struct tlsf_heap *heap)
 {
-	return is_current(cache) ? tlsf_cache_hit(cache, cache->heap, size) : NULL;
+	size_t largest, quarter = heap->usable / 4;
+
+	if (heap->used < quarter + quarter / 4)
+		return tlsf_cache_share(heap, 0);
+	largest = tlsf_largest_block(heap);
+	if (tlsf_heap_is_tight(heap) || (largest < quarter && largest < TLSF_LARGE_HOLE))
+		return 0;
+	return tlsf_cache_share(heap, 3);
 }
 
 /* Starts each slow path. */
@@ -29,7 +50,7 @@ static TLSF_INLINE struct tlsf_heap *catch_up(struct tlsf_cache *cache)
 
 	if (!is_current(cache))
 		tlsf_cache_init(cache, heap);
-	tlsf_cache_set_limit(cache, tlsf_heap_is_tight(heap) ? 0 : tlsf_cache_share(heap, 0));
+	tlsf_cache_set_limit(cache, limit_for(heap));
 	return heap;
 }
 
@@ -56,7 +77,7 @@ static TLSF_OUTLINE void *alloc_missed(struct tlsf_cache *cache, size_t size)
 	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, 1);
 }
 
-static TLSF_OUTLINE void *alloc_large(struct tlsf_cache *cache, size_t size, size_t align)
+static TLSF_OUTLINE void *alloc_uncached(struct tlsf_cache *cache, size_t size, size_t align)
 {
 	struct tlsf_block *block = NULL;
 
@@ -65,100 +86,120 @@ static TLSF_OUTLINE void *alloc_large(struct tlsf_cache *cache, size_t size, siz
 	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, align);
 }
 
-void *tlsf_cache_alloc(struct tlsf_cache *restrict cache, size_t size)
+/* Each rarer case is a function of its own, so that the commonest has the registers. */
+static TLSF_OUTLINE void *alloc_inexact(struct tlsf_cache *restrict cache, size_t size)
 {
 	struct tlsf_block *block;
 
 	if (tlsf_unlikely(!tlsf_cache_serves(size)))
-		return alloc_large(cache, size, 1);
-	block = hit(cache, size);
+		return alloc_uncached(cache, size, 1);
+	block = is_current(cache) ? tlsf_cache_hit(cache, cache->heap, size) : NULL;
 	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
 }
 
-void *tlsf_cache_alloc_aligned(struct tlsf_cache *cache, size_t size, size_t align)
+static TLSF_INLINE bool is_exact(size_t size)
+{
+	return tlsf_likely(size - TLSF_FIRST_EXACT <= TLSF_LAST_EXACT - TLSF_FIRST_EXACT);
+}
+
+static TLSF_INLINE struct tlsf_block *hit_exact(struct tlsf_cache *cache, size_t size)
+{
+	size_t bin = (size - TLSF_FIRST_EXACT) / TLSF_GRAIN + TLSF_MIN_BLOCK / TLSF_GRAIN;
+
+	return is_current(cache) ? tlsf_cache_pop(cache, cache->heap, bin) : NULL;
+}
+
+void *tlsf_cache_alloc(struct tlsf_cache *restrict cache, size_t size)
 {
 	struct tlsf_block *block;
 
-	if (!tlsf_valid_alignment(align))
-		return NULL;
-	if (align <= TLSF_GRAIN)
-		return tlsf_cache_alloc(cache, size);
+	if (!is_exact(size))
+		return alloc_inexact(cache, size);
+	block = hit_exact(cache, size);
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
+}
+
+static TLSF_OUTLINE void *aligned_missed(struct tlsf_cache *cache, size_t size, size_t align)
+{
+	struct tlsf_block *block;
+
 	if (!tlsf_cache_serves(size))
-		return alloc_large(cache, size, align);
-	block = is_current(cache) ? tlsf_cache_hit_aligned(cache, cache->heap, size, align) : NULL;
+		return alloc_uncached(cache, size, align);
+	block = is_current(cache) ? tlsf_cache_dig(cache, cache->heap, size, align) : NULL;
 	if (!block)
 		block = tlsf_cache_take_aligned(cache, catch_up(cache), size, align);
 	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, align);
 }
 
-static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, struct tlsf_block *block)
+void *tlsf_cache_alloc_aligned(struct tlsf_cache *restrict cache, size_t size, size_t align)
 {
-	return tlsf_cache_overflow(cache, catch_up(cache), block);
+	struct tlsf_block *block = NULL;
+
+	if (tlsf_unlikely(align & (align - 1)))
+		return NULL;
+	if (tlsf_unlikely(align <= TLSF_GRAIN))
+		return align ? tlsf_cache_alloc(cache, size) : NULL;
+	if (tlsf_is_common(size) && is_current(cache))
+		block = tlsf_cache_hit_aligned(cache, cache->heap, size, align);
+	return block ? tlsf_hand_out(cache->heap, block) : aligned_missed(cache, size, align);
 }
 
-static TLSF_INLINE enum tlsf_status free_checked(struct tlsf_cache *cache,
-						 struct tlsf_block *block, size_t size)
+static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, void *ptr)
+{
+	return tlsf_cache_overflow(cache, catch_up(cache), tlsf_block_of(ptr));
+}
+
+static TLSF_INLINE enum tlsf_status free_to_bin(struct tlsf_cache *cache, void *ptr, size_t size,
+						size_t bin)
+{
+	struct tlsf_parcel parcel;
+
+	tlsf_wrap(cache->heap, ptr, size, bin, &parcel);
+	return is_current(cache) && tlsf_cache_put_parcel(cache, &parcel) ? TLSF_OK :
+									    free_missed(cache, ptr);
+}
+
+static TLSF_OUTLINE enum tlsf_status free_inexact(struct tlsf_cache *restrict cache, void *ptr,
+						  size_t size)
 {
 	if (tlsf_unlikely(size > TLSF_CACHE_MAX_BLOCK))
-		return tlsf_give(cache->heap, block);
-	if (is_current(cache) && tlsf_cache_put(cache, cache->heap, block, size))
-		return TLSF_OK;
-	return free_missed(cache, block);
+		return tlsf_give(cache->heap, tlsf_block_of(ptr));
+	return free_to_bin(cache, ptr, size, tlsf_bin_below(size));
+}
+
+static TLSF_INLINE enum tlsf_status free_checked(struct tlsf_cache *cache, void *ptr, size_t size)
+{
+	if (tlsf_unlikely(size > TLSF_LAST_EXACT + TLSF_HEADER))
+		return free_inexact(cache, ptr, size);
+	return free_to_bin(cache, ptr, size, size / TLSF_GRAIN);
 }
 
 /* NULL, an aligned block, or misuse. */
-static TLSF_OUTLINE enum tlsf_status free_unusual(struct tlsf_cache *restrict cache, void *ptr)
+static TLSF_OUTLINE enum tlsf_status free_not_plain(struct tlsf_cache *restrict cache, void *ptr)
 {
-	struct tlsf_block *block = tlsf_block_of(ptr);
-	enum tlsf_status status;
-	tlsf_word_t state;
+	size_t size;
 
-	if (!ptr)
-		return TLSF_OK;
-	status = tlsf_check_sole(cache->heap, block, &state);
-	return status ? status : free_checked(cache, block, tlsf_size(block));
+	if (cache->aligned && tlsf_is_sole(cache->heap, ptr, &size))
+		return free_checked(cache, ptr, size);
+	return tlsf_heap_free(cache->heap, ptr);
 }
 
 enum tlsf_status tlsf_cache_free(struct tlsf_cache *restrict cache, void *ptr)
 {
-	struct tlsf_block *block = tlsf_block_of(ptr);
-	enum tlsf_status status;
 	size_t size;
+	enum tlsf_status status = tlsf_is_plain(cache->heap, ptr, &size) ?
+				  free_checked(cache, ptr, size) : free_not_plain(cache, ptr);
 
-	if (tlsf_is_plain(cache->heap, block, &size))
-		status = free_checked(cache, block, size);
-	else
-		status = free_unusual(cache, ptr);
 	tlsf_diagnose(cache->heap);
 	return status;
 }
 
-/* Reallocates a small block without the heap's lists, where that is quicker. */
-static TLSF_INLINE void *realloc_small(struct tlsf_cache *cache, struct tlsf_block *block,
-				       size_t have, size_t size)
-{
-	struct tlsf_block *moved;
-
-	if (tlsf_cache_close_enough(have, tlsf_size_for(size)))
-		return tlsf_payload(block);
-	if (tlsf_size_for(size) < have || tlsf_might_stretch(cache->heap, block))
-		return NULL;
-	moved = hit(cache, size);
-	if (!moved)
-		moved = tlsf_cache_refill(cache, catch_up(cache), size);
-	if (!moved)
-		return NULL;
-	tlsf_copy(tlsf_payload(moved), tlsf_payload(block), have - TLSF_HEADER);
-	free_checked(cache, block, have);
-	return tlsf_hand_out(cache->heap, moved);
-}
-
-void *tlsf_cache_realloc(struct tlsf_cache *cache, void *ptr, size_t size)
+static TLSF_OUTLINE void *realloc_in_heap(struct tlsf_cache *cache, void *ptr, size_t size)
 {
 	struct tlsf_heap *heap = cache->heap;
 	tlsf_tally_t failures = heap->failures;
-	void *moved = NULL;
-	size_t have;
+	tlsf_word_t state;
+	void *moved;
 
 	if (!ptr)
 		return tlsf_cache_alloc(cache, size);
@@ -166,13 +207,53 @@ void *tlsf_cache_realloc(struct tlsf_cache *cache, void *ptr, size_t size)
 		tlsf_cache_free(cache, ptr);
 		return NULL;
 	}
-	if (tlsf_cache_serves(size) && tlsf_is_plain(heap, tlsf_block_of(ptr), &have))
-		moved = realloc_small(cache, tlsf_block_of(ptr), have, size);
-	if (!moved)
-		moved = tlsf_heap_realloc(heap, ptr, size);
-	if (moved || !tlsf_possible(size) || !tlsf_heap_usable_size(heap, ptr))
+	moved = tlsf_heap_realloc(heap, ptr, size);
+	if (moved || !tlsf_possible(size) || tlsf_check_sole(heap, ptr, &state))
 		return moved;
 	heap->failures = failures;
 	tlsf_cache_flush(cache);
 	return tlsf_heap_realloc(heap, ptr, size);
+}
+
+static TLSF_OUTLINE void *move_to(struct tlsf_cache *restrict cache, void *ptr, void *moved,
+				  size_t length)
+{
+	tlsf_copy(moved, ptr, length);
+	free_checked(cache, ptr, tlsf_size(tlsf_block_of(ptr)));
+	tlsf_diagnose(cache->heap);
+	return moved;
+}
+
+/* Growing in place saves the copy; failing that, a cached block is the quickest. */
+static TLSF_OUTLINE void *realloc_missed(struct tlsf_cache *cache, void *ptr, size_t size)
+{
+	struct tlsf_block *moved, *block = tlsf_block_of(ptr);
+	size_t length = tlsf_payload_size(block);
+
+	if (!tlsf_cache_serves(size))
+		return realloc_in_heap(cache, ptr, size);
+	if (!tlsf_stretch(cache->heap, block, tlsf_size_for(size)))
+		return tlsf_hand_out(cache->heap, block);
+	if (size < length)
+		return NULL;	/* only corruption stops a block from shrinking */
+	moved = tlsf_cache_hit(cache, catch_up(cache), size);
+	if (!moved)
+		moved = tlsf_cache_refill(cache, cache->heap, size);
+	return moved ? move_to(cache, ptr, tlsf_payload(moved), length) :
+		       realloc_in_heap(cache, ptr, size);
+}
+
+void *tlsf_cache_realloc(struct tlsf_cache *restrict cache, void *ptr, size_t size)
+{
+	struct tlsf_block *moved = NULL;
+	size_t have;
+
+	if (!tlsf_is_plain(cache->heap, ptr, &have))
+		return realloc_in_heap(cache, ptr, size);
+	if (size > have - TLSF_HEADER)
+		moved = is_exact(size) ? hit_exact(cache, size) : NULL;
+	else if (size && tlsf_cache_close_enough(have, size))
+		return ptr;
+	return moved ? move_to(cache, ptr, tlsf_payload(moved), have - TLSF_HEADER) :
+		       realloc_missed(cache, ptr, size);
 }

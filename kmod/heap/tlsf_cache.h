@@ -4,21 +4,28 @@
  * the block, so a port needs the heap's lock just for a refill or a spill.
  *
  * Bins are stacks of freed blocks, which the heap still counts as used. Sizes
- * up to 32 grains have a bin each, and each doubling after that has 16. A block
- * goes into the bin at or below its size and a request looks in the one at or
- * above, so whatever it finds there fits.
+ * up to 128 grains of payload have a bin each, and each doubling after that has
+ * 16. A block goes into the bin at or below its size. A request looks in the one
+ * at or above, where every block fits, and failing that at the top of the one below.
  */
 #ifndef TLSF_CACHE_H
 #define TLSF_CACHE_H
 
 #include "tlsf_alloc.h"
 
-#define TLSF_CACHE_MAX_BLOCK (TLSF_CACHE_MAX + TLSF_GRAIN)
+#define TLSF_CACHE_MAX_BLOCK	(TLSF_CACHE_MAX + TLSF_GRAIN)
+#define TLSF_EXACT_GRAINS	129
 
-/* The bin at or below each block size, in grains. */
+/* The bin of a block of more @grains than that. @top is the top bit of its payload's. */
+#define TLSF_MIXED_BIN(grains, top) \
+	(TLSF_EXACT_GRAINS - 128 + 16 * (top) + (((grains) - 1) >> ((top) - 4)))
+
+/* For the common sizes the compiler has worked the bins out, by grains. */
+#define TLSF_COMMON_REQUEST	(1024 * TLSF_GRAIN)
+#define TLSF_COMMON_BLOCK	(TLSF_COMMON_REQUEST + TLSF_GRAIN)
 extern const uint8_t tlsf_bins[] __attribute__((__visibility__("hidden")));
 
-/* The size of the block that a refill makes for @request. */
+/* The largest block that a refill makes for @request. */
 size_t tlsf_cache_block_size(size_t request);
 
 /* Checks the seal of every block, and that their sizes add up. */
@@ -32,9 +39,9 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, struct tlsf_heap 
 struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					   size_t request, size_t align);
 
-/* Takes a cached block that happens to be aligned, from among the first few. */
-struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *cache, const struct tlsf_heap *heap,
-					  size_t request, size_t align);
+/* Looks for an aligned block among the first few of a bin. It needs no lock either. */
+struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *cache, const struct tlsf_heap *heap,
+				  size_t request, size_t align);
 
 /* Gives a bounded number of blocks back to the heap. */
 enum tlsf_status tlsf_cache_spill(struct tlsf_cache *cache, struct tlsf_heap *heap);
@@ -48,9 +55,24 @@ static TLSF_INLINE bool tlsf_cache_serves(size_t request)
 	return request - 1 < TLSF_CACHE_MAX;
 }
 
-static TLSF_INLINE size_t tlsf_bin_for(size_t request)
+static TLSF_INLINE size_t tlsf_bin_below(size_t size)
 {
-	return (size_t)tlsf_bins[(request + TLSF_HEADER - 1) / TLSF_GRAIN] + 1;
+	if (tlsf_likely(size <= TLSF_COMMON_BLOCK))
+		return tlsf_bins[size / TLSF_GRAIN];
+	return TLSF_MIXED_BIN(size / TLSF_GRAIN, tlsf_top_bit(size / TLSF_GRAIN - 1));
+}
+
+static TLSF_INLINE bool tlsf_is_common(size_t request)
+{
+	return tlsf_likely(request - 1 < TLSF_COMMON_REQUEST);
+}
+
+/* One more than the bin of a block that is a grain too small. */
+static TLSF_INLINE size_t tlsf_bin_above(size_t request)
+{
+	if (tlsf_is_common(request) && TLSF_HEADER == TLSF_GRAIN)
+		return (size_t)(tlsf_bins + 1)[(request - 1) / TLSF_GRAIN] + 1;
+	return tlsf_bin_below((request - 1 + TLSF_HEADER) & ~(TLSF_GRAIN - 1)) + 1;
 }
 
 static TLSF_INLINE size_t tlsf_cache_held(const struct tlsf_cache *cache)
@@ -83,11 +105,15 @@ static TLSF_INLINE size_t tlsf_cache_share(const struct tlsf_heap *heap, unsigne
 static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
 						     const struct tlsf_heap *heap, size_t bin)
 {
-	struct tlsf_block *block = tlsf_at(heap, cache->bin[bin]);
+	tlsf_off_t at = cache->bin[bin];
+	struct tlsf_block *block;
 	tlsf_link_t next;
 	size_t size;
 
-	if (tlsf_unlikely(!cache->bin[bin] || !tlsf_read_cached(heap, block, &size, &next)))
+	if (tlsf_unlikely(!at))
+		return NULL;
+	block = tlsf_at(heap, at);
+	if (!tlsf_read_cached(heap, block, &size, &next))
 		return NULL;
 	tlsf_set_state(heap, block, size, 0);
 	cache->bin[bin] = next;
@@ -96,32 +122,101 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
 	return block;
 }
 
+/* The quickest way to a block for a @request that the cache serves. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_above(struct tlsf_cache *cache,
+							   const struct tlsf_heap *heap,
+							   size_t request)
+{
+	return tlsf_cache_pop(cache, heap, tlsf_bin_above(request));
+}
+
+/* The bin whose top block, if it has one, serves @request. */
+static TLSF_INLINE size_t tlsf_bin_serving(const struct tlsf_cache *cache,
+					   const struct tlsf_heap *heap, size_t request)
+{
+	size_t bin = tlsf_bin_above(request);
+	tlsf_link_t below = cache->bin[bin - 1];
+
+	if (bin > TLSF_EXACT_GRAINS && !cache->bin[bin] && below &&
+	    tlsf_payload_size(tlsf_at(heap, below)) >= request)
+		return bin - 1;
+	return bin;
+}
+
 static TLSF_INLINE struct tlsf_block *tlsf_cache_hit(struct tlsf_cache *cache,
 						     const struct tlsf_heap *heap, size_t request)
 {
-	return tlsf_cache_pop(cache, heap, tlsf_bin_for(request));
+	return tlsf_cache_pop(cache, heap, tlsf_bin_serving(cache, heap, request));
 }
 
-/* Caches a checked block of @size, up to TLSF_CACHE_MAX_BLOCK, if there is room. */
-static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, const struct tlsf_heap *heap,
-				       struct tlsf_block *block, size_t size)
+/* As tlsf_cache_hit_above(), if the top block happens to be aligned; @align is above the grain. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *cache,
+							     const struct tlsf_heap *heap,
+							     size_t request, size_t align)
 {
-	size_t bin = tlsf_bins[size / TLSF_GRAIN];
-	ptrdiff_t room = cache->room - (ptrdiff_t)size;
-	tlsf_off_t at = tlsf_offset(heap, block);
+	size_t bin = tlsf_bin_above(request);
+	struct tlsf_block *block;
 
-	if (tlsf_unlikely(room < 0))
+	if (tlsf_padding(tlsf_at(heap, cache->bin[bin]), align))
+		return NULL;
+	block = tlsf_cache_pop(cache, heap, bin);
+	if (block)
+		tlsf_add_alignment(block, align);
+	return block;
+}
+
+/* A block on its way into a cache, with all that a put needs to know of the heap. */
+struct tlsf_parcel {
+	struct tlsf_block *block;
+	size_t size;
+	size_t bin;
+	tlsf_off_t at;
+	tlsf_word_t plain;
+};
+
+/* For a checked block of @size, up to TLSF_CACHE_MAX_BLOCK, and the bin below that. */
+static TLSF_INLINE void tlsf_wrap(const struct tlsf_heap *heap, const void *ptr, size_t size,
+				  size_t bin, struct tlsf_parcel *parcel)
+{
+	parcel->block = tlsf_block_of(ptr);
+	parcel->size = size;
+	parcel->bin = bin;
+	parcel->at = tlsf_offset_of(heap, ptr);
+	parcel->plain = tlsf_plain_tag(heap, size);
+}
+
+static TLSF_INLINE bool tlsf_cache_put_parcel(struct tlsf_cache *cache,
+					      const struct tlsf_parcel *parcel)
+{
+	tlsf_link_t next;
+
+	/* Subtracting first, and undoing that if need be, makes the test free. */
+	cache->room -= (ptrdiff_t)parcel->size;
+	if (tlsf_unlikely(cache->room < 0)) {
+		tlsf_opaque();
+		cache->room += (ptrdiff_t)parcel->size;
 		return false;
-	tlsf_write_cached(heap, block, size, cache->bin[bin]);
-	cache->bin[bin] = (tlsf_link_t)at;
-	cache->room = room;
+	}
+	next = cache->bin[parcel->bin];
+	cache->bin[parcel->bin] = (tlsf_link_t)parcel->at;
+	tlsf_write_cached(parcel->block, parcel->plain, next);
 	return true;
 }
 
-/* Whether a block of @have bytes is near enough to @size not to be worth trimming. */
-static TLSF_INLINE bool tlsf_cache_close_enough(size_t have, size_t size)
+/* Caches a block, as for tlsf_wrap(), if there is room. */
+static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, const struct tlsf_heap *heap,
+				       const void *ptr, size_t size)
 {
-	return have <= TLSF_CACHE_MAX_BLOCK && size <= have && have - size <= have / 8;
+	struct tlsf_parcel parcel;
+
+	tlsf_wrap(heap, ptr, size, tlsf_bin_below(size), &parcel);
+	return tlsf_cache_put_parcel(cache, &parcel);
+}
+
+/* Whether a block of @have bytes, which holds @request, is not worth trimming to it. */
+static TLSF_INLINE bool tlsf_cache_close_enough(size_t have, size_t request)
+{
+	return have <= TLSF_CACHE_MAX_BLOCK && have - tlsf_size_for(request) <= have / 8;
 }
 
 /* Whether free space follows a used block; only a hint if read without the lock. */

@@ -105,9 +105,10 @@ typedef uint32_t tlsf_tally_t;
 /* A free block has to hold a header, two links and a footer. */
 #define TLSF_MIN_BLOCK	TLSF_ROUND(TLSF_HEADER + 2 * sizeof(tlsf_link_t) + sizeof(tlsf_word_t))
 
-/* A region spends this much before its first block, and one header after its last. */
+/* A region spends this much before its first block, and on the marker after its last. */
 #define TLSF_REGION_HEAD	(TLSF_ROUND(3 * sizeof(tlsf_link_t) + TLSF_HEADER) - TLSF_HEADER)
-#define TLSF_REGION_OVERHEAD	(TLSF_REGION_HEAD + TLSF_HEADER)
+#define TLSF_REGION_END		(TLSF_HEADER + TLSF_ROUND(2 * sizeof(tlsf_link_t)))
+#define TLSF_REGION_OVERHEAD	(TLSF_REGION_HEAD + TLSF_REGION_END)
 #define TLSF_MIN_REGION		(TLSF_REGION_OVERHEAD + TLSF_MIN_BLOCK)
 
 #if TLSF_HEADER_BITS == 64 && TLSF_LINK_BITS == 64 && __SIZEOF_SIZE_T__ == 8
@@ -121,7 +122,7 @@ typedef uint32_t tlsf_tally_t;
 
 /* The most that one cache holds, in bytes; never more than 1/16 of its heap. */
 #ifndef TLSF_CACHE_LIMIT
-#define TLSF_CACHE_LIMIT (2UL << 20)
+#define TLSF_CACHE_LIMIT (8UL << 20)
 #endif
 
 /*

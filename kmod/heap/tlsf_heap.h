@@ -33,7 +33,7 @@ enum tlsf_status {
 	/* Corruption. */
 	TLSF_BAD_REGION,	/* a region's header or end marker, or the heap's bounds */
 	TLSF_BAD_SIZE,		/* a size is unaligned or leaves its region */
-	TLSF_BAD_TAG,		/* a tag does not go with its size */
+	TLSF_BAD_TAG,		/* a tag does not go with its size, or its links */
 	TLSF_BAD_FLAG,		/* a block is wrong about the one before being free */
 	TLSF_BAD_FOOTER,	/* a free block's two ends disagree */
 	TLSF_UNMERGED,		/* two free blocks touch */
@@ -69,18 +69,20 @@ struct tlsf_heap {
 };
 
 /* The largest request that a cache serves itself, and the bins that takes. */
-#define TLSF_CACHE_MAX	(1024 * TLSF_GRAIN)
-#define TLSF_CACHE_BINS	113
+#define TLSF_CACHE_MAX	(8192 * TLSF_GRAIN)
+#define TLSF_CACHE_BINS	226
 
 /* Private. */
 struct tlsf_cache {
 	struct tlsf_heap *heap;
+	tlsf_link_t bin[TLSF_CACHE_BINS];
 	ptrdiff_t room;			/* @limit less the bytes held */
 	size_t limit;
 	uint32_t key;			/* the heap's, when those bytes were taken */
+	bool rounds;			/* it rounds every size up to a bin's, for speed */
+	bool aligned;			/* it has been asked for aligned blocks, so keeps them */
 	uint8_t hand;			/* the bin that spills take from */
 	uint8_t batch[TLSF_CACHE_BINS];	/* log2 of the blocks in a bin's next refill */
-	tlsf_link_t bin[TLSF_CACHE_BINS];
 };
 
 /**

@@ -78,6 +78,9 @@ static inline void tlsf_clear(void *to, size_t n)
 #define TLSF_SWAP(word, old, value) ((void)(old), (word) = (value), true)
 #endif
 
+/* A store that the compiler leaves apart: pairing it in a vector register costs more. */
+#define tlsf_store_alone(field, value) (*(__volatile__ __typeof__(field) *)&(field) = (value))
+
 /* The number of the highest bit set; @x is not 0. */
 static TLSF_INLINE unsigned int tlsf_top_bit(unsigned long x)
 {

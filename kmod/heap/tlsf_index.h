@@ -86,9 +86,10 @@ static TLSF_INLINE size_t tlsf_largest_block(const struct tlsf_heap *heap)
 	return TLSF_AT_LEAST(size, tlsf_tail_size(heap));
 }
 
+/* Even, unlike an offset, and not 0, so that a block's two links always differ. */
 static TLSF_INLINE tlsf_link_t tlsf_head_link(size_t list)
 {
-	return (tlsf_link_t)(2 * list);
+	return (tlsf_link_t)(2 * list + 2);
 }
 
 static TLSF_INLINE bool tlsf_is_head_link(tlsf_link_t prev)
@@ -98,57 +99,58 @@ static TLSF_INLINE bool tlsf_is_head_link(tlsf_link_t prev)
 
 static TLSF_INLINE size_t tlsf_head_list(tlsf_link_t prev)
 {
-	return (size_t)prev / 2;
+	return (size_t)prev / 2 - 1;
 }
 
-/* Makes a free block of @size at @at, and gives its list. The next block is not told. */
-static TLSF_INLINE size_t tlsf_enlist(struct tlsf_heap *heap, tlsf_off_t at, size_t size)
+/* Makes @block a free block, first on @list, which is that of @size. */
+static TLSF_INLINE void tlsf_push(struct tlsf_heap *heap, size_t list, struct tlsf_block *block,
+				  size_t size)
 {
-	struct tlsf_block *block = tlsf_at(heap, at);
-	size_t list, word;
-	tlsf_link_t next;
+	tlsf_link_t next = heap->head[list], at = (tlsf_link_t)tlsf_offset(heap, block);
+	size_t word = list / TLSF_LONG_BITS;
 
-	tlsf_write_free(block, size);
-	if (size < TLSF_MIN_BLOCK)
-		return 0;
-	list = tlsf_list_of(size);
-	next = heap->head[list];
-	heap->head[list] = (tlsf_link_t)at;
-	block->next = next;
-	block->prev = tlsf_head_link(list);
+	heap->head[list] = at;
+	tlsf_write_listed(block, size, next, tlsf_head_link(list));
 	if (next) {
-		tlsf_at(heap, next)->prev = (tlsf_link_t)at;
-		return list;
+		tlsf_change_prev(tlsf_at(heap, next), tlsf_head_link(list), at);
+		return;
 	}
-	word = list / TLSF_LONG_BITS;
 	if (tlsf_unlikely(!heap->map[word]))
 		tlsf_flip_summary(heap, word);
 	heap->map[word] |= 1UL << list % TLSF_LONG_BITS;
-	return list;
 }
 
-/* Takes the first block off @list; @next is its link, which has been checked. */
+/* Makes @block a free block of @size. The block after it is not told. */
+static TLSF_INLINE void tlsf_enlist(struct tlsf_heap *heap, struct tlsf_block *block, size_t size)
+{
+	if (size < TLSF_MIN_BLOCK)
+		tlsf_write_unlisted(block, size);
+	else
+		tlsf_push(heap, tlsf_list_of(size), block, size);
+}
+
+/* Takes off @list its first block, whose link @next has been checked. */
 static TLSF_INLINE void tlsf_behead(struct tlsf_heap *heap, size_t list, tlsf_link_t next)
 {
 	size_t word = list / TLSF_LONG_BITS;
 
-	heap->head[list] = next;
 	if (next) {
-		tlsf_at(heap, next)->prev = tlsf_head_link(list);
+		tlsf_change_prev(tlsf_at(heap, next), heap->head[list], tlsf_head_link(list));
+		heap->head[list] = next;
 		return;
 	}
+	heap->head[list] = 0;
 	heap->map[word] &= ~(1UL << list % TLSF_LONG_BITS);
 	if (tlsf_unlikely(!heap->map[word]))
 		tlsf_flip_summary(heap, word);
 }
 
-/* Takes a free block, which tlsf_check_free() has passed, off its list if it has one. */
-static TLSF_INLINE void tlsf_unlist(struct tlsf_heap *heap, tlsf_off_t at)
+/* Takes a free block, which tlsf_free_ok() has passed, off its list if it has one. */
+static TLSF_INLINE void tlsf_unlist(struct tlsf_heap *heap, const struct tlsf_block *block)
 {
-	const struct tlsf_block *block = tlsf_at(heap, at);
-	tlsf_link_t next, prev;
+	tlsf_link_t next, prev, at;
 
-	if (tlsf_free_size(block) < TLSF_MIN_BLOCK)
+	if (!tlsf_is_listed(block))
 		return;
 	next = block->next;
 	prev = block->prev;
@@ -156,41 +158,10 @@ static TLSF_INLINE void tlsf_unlist(struct tlsf_heap *heap, tlsf_off_t at)
 		tlsf_behead(heap, tlsf_head_list(prev), next);
 		return;
 	}
-	tlsf_at(heap, prev)->next = next;
+	at = (tlsf_link_t)tlsf_offset(heap, block);
+	tlsf_change_next(tlsf_at(heap, prev), at, next);
 	if (next)
-		tlsf_at(heap, next)->prev = prev;
-}
-
-static TLSF_INLINE bool tlsf_next_link_ok(const struct tlsf_heap *heap, tlsf_off_t at)
-{
-	tlsf_link_t next = tlsf_at(heap, at)->next, back;
-
-	return !next || tlsf_likely(tlsf_in_bounds(heap, next) &&
-				    TLSF_PEEK(back, &tlsf_at(heap, next)->prev) && back == at);
-}
-
-static TLSF_INLINE bool tlsf_prev_link_ok(const struct tlsf_heap *heap, tlsf_off_t at)
-{
-	tlsf_link_t prev = tlsf_at(heap, at)->prev, back;
-
-	if (tlsf_is_head_link(prev))
-		return tlsf_likely(prev >= 0 && prev < tlsf_head_link(TLSF_LISTS) &&
-				   heap->head[tlsf_head_list(prev)] == at);
-	return tlsf_likely(tlsf_in_bounds(heap, prev) &&
-			   TLSF_PEEK(back, &tlsf_at(heap, prev)->next) && back == at);
-}
-
-/* Whether the size and the links of a free block may drive writes. */
-static TLSF_INLINE enum tlsf_status tlsf_check_free(const struct tlsf_heap *heap, tlsf_off_t at)
-{
-	const struct tlsf_block *block = tlsf_at(heap, at);
-
-	if (tlsf_unlikely(!tlsf_free_header_ok(block)))
-		return TLSF_BAD_TAG;
-	if (tlsf_free_size(block) >= TLSF_MIN_BLOCK &&
-	    tlsf_unlikely(!tlsf_next_link_ok(heap, at) || !tlsf_prev_link_ok(heap, at)))
-		return TLSF_BAD_LINK;
-	return TLSF_OK;
+		tlsf_change_prev(tlsf_at(heap, next), at, prev);
 }
 
 #endif /* TLSF_INDEX_H */

@@ -5,7 +5,7 @@
 
 enum tlsf_status tlsf_heap_get(struct tlsf_heap *heap, void *ptr)
 {
-	enum tlsf_status status = tlsf_ref(heap, tlsf_block_of(ptr));
+	enum tlsf_status status = tlsf_ref(heap, ptr);
 
 	tlsf_diagnose(heap);
 	return status;
@@ -14,7 +14,7 @@ enum tlsf_status tlsf_heap_get(struct tlsf_heap *heap, void *ptr)
 enum tlsf_status tlsf_heap_put(struct tlsf_heap *heap, void *ptr, bool *freed)
 {
 	bool last;
-	enum tlsf_status status = tlsf_unref(heap, tlsf_block_of(ptr), &last);
+	enum tlsf_status status = tlsf_unref(heap, ptr, &last);
 
 	if (last)
 		status = tlsf_give(heap, tlsf_block_of(ptr));
@@ -31,7 +31,7 @@ enum tlsf_status tlsf_heap_free_potential(struct tlsf_heap *heap, void *ptr)
 
 	if (!ptr)
 		return TLSF_OK;
-	status = tlsf_check_sole(heap, tlsf_block_of(ptr), &state);
+	status = tlsf_check_sole(heap, ptr, &state);
 	if (!status) {
 		tlsf_set_use(heap, tlsf_block_of(ptr), TLSF_GARBAGE);
 		heap->garbage += (tlsf_count_t)tlsf_size(tlsf_block_of(ptr));

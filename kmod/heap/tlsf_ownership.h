@@ -6,31 +6,31 @@
 #include "tlsf_walk.h"
 
 /* These two need no lock where TLSF_SWAP is atomic. */
-static TLSF_INLINE enum tlsf_status tlsf_ref(const struct tlsf_heap *heap,
-					     struct tlsf_block *block)
+static TLSF_INLINE enum tlsf_status tlsf_ref(const struct tlsf_heap *heap, const void *ptr)
 {
 	enum tlsf_status status;
 	tlsf_word_t state;
 
 	do {
-		status = tlsf_check_live(heap, block, &state);
+		status = tlsf_check_live(heap, ptr, &state);
 		if (!status && tlsf_use(state) == TLSF_MAX_REFS - 1)
 			status = TLSF_TOO_MANY_REFS;
-	} while (!status && !tlsf_swap_state(heap, block, state, state + 1));
+	} while (!status && !tlsf_swap_state(heap, tlsf_block_of(ptr), state, state + 1));
 	return status;
 }
 
 /* Leaves the last reference in place, and sets @last: the caller frees the block. */
-static TLSF_INLINE enum tlsf_status tlsf_unref(const struct tlsf_heap *heap,
-					       struct tlsf_block *block, bool *last)
+static TLSF_INLINE enum tlsf_status tlsf_unref(const struct tlsf_heap *heap, const void *ptr,
+					       bool *last)
 {
 	enum tlsf_status status;
 	tlsf_word_t state;
 
 	do {
-		status = tlsf_check_live(heap, block, &state);
+		status = tlsf_check_live(heap, ptr, &state);
 		*last = !status && !tlsf_use(state);
-	} while (!status && !*last && !tlsf_swap_state(heap, block, state, state - 1));
+	} while (!status && !*last &&
+		 !tlsf_swap_state(heap, tlsf_block_of(ptr), state, state - 1));
 	return status;
 }
 

@@ -66,12 +66,12 @@ static uintptr_t region_start(const void *mem)
 
 void tlsf_heap_rebase(struct tlsf_heap *heap, void *mem)
 {
-	heap->base = region_start(mem) - 1;
+	heap->base = region_start(mem) + TLSF_HEADER - 1;
 }
 
 static tlsf_off_t first_block(const struct tlsf_heap *heap, const void *mem)
 {
-	return tlsf_offset(heap, (void *)(region_start(mem) + TLSF_REGION_HEAD));
+	return tlsf_offset_of(heap, (void *)(region_start(mem) + TLSF_REGION_HEAD + TLSF_HEADER));
 }
 
 /* Finds where the blocks of a region would start and end. */
@@ -172,7 +172,7 @@ static void open_end(struct tlsf_heap *heap, const struct tlsf_place *place, tls
 		heap->tail = (tlsf_link_t)start;
 		heap->tail_end = (tlsf_link_t)place->end;
 	} else if (start != place->end) {
-		tlsf_enlist(heap, start, tlsf_distance(start, place->end));
+		tlsf_enlist(heap, tlsf_at(heap, start), tlsf_distance(start, place->end));
 		tlsf_set_follows_free(tlsf_at(heap, place->end), true);
 	}
 }
@@ -182,18 +182,18 @@ static enum tlsf_status close_end(struct tlsf_heap *heap, tlsf_off_t end, tlsf_o
 				  tlsf_off_t *start)
 {
 	bool is_tail = end == heap->tail_end;
-	enum tlsf_status status = TLSF_OK;
+	struct tlsf_block *last = tlsf_at(heap, is_tail ? heap->tail : end);
 
-	*start = is_tail ? heap->tail : end;
-	if (!is_tail && tlsf_follows_free(tlsf_at(heap, end)))
-		status = tlsf_check_before(heap, end, start);
-	if (status || *start > keep)
-		return status ? status : TLSF_BUSY;
+	if (!is_tail && tlsf_follows_free(last) && tlsf_check_before(heap, tlsf_at(heap, end), &last))
+		return (enum tlsf_status)heap->damage;
+	*start = tlsf_offset(heap, last);
+	if (*start > keep)
+		return TLSF_BUSY;
 	if (is_tail) {
 		heap->tail = 0;
 		heap->tail_end = 0;
 	} else if (*start != end) {
-		tlsf_unlist(heap, *start);
+		tlsf_unlist(heap, last);
 	}
 	return TLSF_OK;
 }

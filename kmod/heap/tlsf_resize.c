@@ -2,83 +2,71 @@
 /* Changing the size of a block. */
 #include "tlsf_alloc.h"
 
-static void set_size(const struct tlsf_heap *heap, struct tlsf_block *block, size_t size)
+/* Takes the first @more bytes of the free space at @next, if there are as many. */
+static TLSF_INLINE enum tlsf_status annex(struct tlsf_heap *heap, struct tlsf_block *next,
+					  size_t more)
 {
-	tlsf_write_used(heap, block, size, tlsf_follows_free(block), tlsf_state(heap, block));
-}
-
-/* Takes the first @more bytes of the free space at @at, if there are as many. */
-static enum tlsf_status annex(struct tlsf_heap *heap, tlsf_off_t at, size_t more)
-{
-	struct tlsf_block *next = tlsf_at(heap, at);
-	tlsf_off_t end = tlsf_after(at, more);
-	enum tlsf_status status;
 	size_t have;
 
-	if (at == heap->tail) {
+	if (tlsf_is_tail(heap, next)) {
 		if (tlsf_tail_size(heap) < more)
 			return TLSF_NO_ROOM;
-		heap->tail = (tlsf_link_t)end;
+		heap->tail = (tlsf_link_t)tlsf_after(heap->tail, more);
 		return TLSF_OK;
 	}
-	if (!tlsf_is_free(next) || tlsf_free_size(next) < more)
-		return TLSF_NO_ROOM;
-	status = tlsf_check_free(heap, at);
-	if (status)
-		return tlsf_damaged(heap, status);
 	have = tlsf_free_size(next);
-	tlsf_unlist(heap, at);
-	tlsf_leave_rest(heap, end, have - more);
+	if (!tlsf_is_free(next) || have < more)
+		return TLSF_NO_ROOM;
+	if (!tlsf_free_ok(next))
+		return tlsf_damaged(heap, TLSF_BAD_TAG);
+	tlsf_unlist(heap, next);
+	tlsf_leave_rest(heap, tlsf_beyond(next, more), have - more);
 	return TLSF_OK;
 }
 
 enum tlsf_status tlsf_stretch(struct tlsf_heap *restrict heap, struct tlsf_block *block,
 			      size_t size)
 {
+	enum tlsf_status status = TLSF_OK;
 	size_t have = tlsf_size(block);
-	tlsf_off_t at = tlsf_offset(heap, block), end = tlsf_after(at, have);
-	enum tlsf_status status;
 
-	if (size == have)
-		return TLSF_OK;
 	if (size < have)
-		status = tlsf_give_span(heap, tlsf_after(at, size), end);
-	else
-		status = annex(heap, end, size - have);
+		status = tlsf_give_rest(heap, tlsf_beyond(block, size), have - size);
+	else if (size > have)
+		status = annex(heap, tlsf_beyond(block, have), size - have);
 	if (status)
 		return status;
 	if (size > have) {
 		tlsf_count_used(heap, size - have);
-		tlsf_absorbed(heap, at, tlsf_after(at, size));
+		tlsf_absorbed(heap, block, size);
 	}
-	set_size(heap, block, size);
+	tlsf_change_size(block, size - have);
 	return TLSF_OK;
 }
 
 struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *block, size_t size)
 {
 	tlsf_word_t state = tlsf_state(heap, block);
-	tlsf_off_t start, end, at = tlsf_offset(heap, block);
+	struct tlsf_block *prev, *moved;
 	size_t padding, gain;
 
-	if (!tlsf_follows_free(block) || tlsf_check_before(heap, at, &start))
+	if (!tlsf_follows_free(block) || tlsf_check_before(heap, block, &prev))
 		return NULL;
 	/* The block is aligned itself, so the padding ends at or before it. */
-	padding = tlsf_padding(tlsf_at(heap, start), tlsf_alignment(state));
-	gain = tlsf_distance(start, at) - padding;
+	padding = tlsf_padding(prev, tlsf_alignment(state));
+	moved = tlsf_beyond(prev, padding);
+	gain = tlsf_free_size(prev) - padding;
 	if (gain + tlsf_size(block) < size && tlsf_stretch(heap, block, size - gain))
 		return NULL;
-	end = tlsf_after(at, tlsf_size(block));
-	tlsf_unlist(heap, start);
+	size = gain + tlsf_size(block);
+	tlsf_unlist(heap, prev);
 	tlsf_wipe(block);
 	if (padding)
-		tlsf_enlist(heap, start, padding);
-	start = tlsf_after(start, padding);
-	block = tlsf_at(heap, start);
-	tlsf_write_used(heap, block, tlsf_distance(start, end), padding, state);
+		tlsf_enlist(heap, prev, padding);
+	tlsf_write_used(heap, moved, size, padding, state);
 	tlsf_count_used(heap, gain);
-	tlsf_absorbed(heap, start, end);
-	return block;
+	tlsf_absorbed(heap, moved, size);
+	return moved;
 }
 
 /* Makes @block larger somewhere else, or further down. */
@@ -106,7 +94,7 @@ static struct tlsf_block *move(struct tlsf_heap *heap, struct tlsf_block *block,
 
 void *tlsf_heap_realloc(struct tlsf_heap *heap, void *ptr, size_t size)
 {
-	struct tlsf_block *block = tlsf_block_of(ptr);
+	struct tlsf_block *block;
 	enum tlsf_status status;
 	tlsf_word_t state;
 
@@ -116,8 +104,9 @@ void *tlsf_heap_realloc(struct tlsf_heap *heap, void *ptr, size_t size)
 		tlsf_heap_free(heap, ptr);
 		return NULL;
 	}
-	if (!tlsf_possible(size) || tlsf_check_sole(heap, block, &state))
+	if (!tlsf_possible(size) || tlsf_check_sole(heap, ptr, &state))
 		return NULL;
+	block = tlsf_block_of(ptr);
 	status = tlsf_stretch(heap, block, tlsf_size_for(size));
 	if (status == TLSF_NO_ROOM)
 		block = move(heap, block, tlsf_size_for(size), tlsf_alignment(state));
@@ -128,10 +117,9 @@ void *tlsf_heap_realloc(struct tlsf_heap *heap, void *ptr, size_t size)
 
 bool tlsf_heap_resize(struct tlsf_heap *heap, void *ptr, size_t size)
 {
-	struct tlsf_block *block = tlsf_block_of(ptr);
 	tlsf_word_t state;
-	bool done = tlsf_possible(size) && !tlsf_check_sole(heap, block, &state) &&
-		    !tlsf_stretch(heap, block, tlsf_size_for(size));
+	bool done = tlsf_possible(size) && !tlsf_check_sole(heap, ptr, &state) &&
+		    !tlsf_stretch(heap, tlsf_block_of(ptr), tlsf_size_for(size));
 
 	tlsf_diagnose(heap);
 	return done;
@@ -139,7 +127,5 @@ bool tlsf_heap_resize(struct tlsf_heap *heap, void *ptr, size_t size)
 
 size_t tlsf_heap_usable_size(const struct tlsf_heap *heap, const void *ptr)
 {
-	const struct tlsf_block *block = tlsf_block_of(ptr);
-
-	return tlsf_check_readable(heap, block) ? 0 : tlsf_payload_size(block);
+	return tlsf_check_readable(heap, ptr) ? 0 : tlsf_payload_size(tlsf_block_of(ptr));
 }

@@ -14,7 +14,7 @@ static bool readable(const struct tlsf_heap *heap, tlsf_off_t at)
 	tlsf_link_t link;
 	tlsf_word_t tag;
 
-	if (!tlsf_in_bounds(heap, at))
+	if (!tlsf_within(heap, at) || (uintptr_t)tlsf_at(heap, at) % 8)
 		return false;
 	if (TLSF_PEEK_IS_SAFE)
 		return TLSF_PEEK(tag, &tlsf_at(heap, at)->tag) &&
@@ -29,14 +29,26 @@ static bool readable(const struct tlsf_heap *heap, tlsf_off_t at)
 	return false;
 }
 
+static bool next_returns(const struct tlsf_heap *heap, tlsf_link_t next, tlsf_off_t at)
+{
+	return !next || (readable(heap, next) && tlsf_at(heap, next)->prev == at);
+}
+
+static bool prev_returns(const struct tlsf_heap *heap, tlsf_link_t prev, tlsf_off_t at)
+{
+	if (tlsf_is_head_link(prev))
+		return prev > 0 && prev < tlsf_head_link(TLSF_LISTS) &&
+		       heap->head[tlsf_head_list(prev)] == at;
+	return readable(heap, prev) && tlsf_at(heap, prev)->next == at;
+}
+
 static enum tlsf_status check_links(const struct tlsf_heap *heap, tlsf_off_t at)
 {
 	const struct tlsf_block *block = tlsf_at(heap, at);
 
-	if ((block->next && !readable(heap, block->next)) ||
-	    (!tlsf_is_head_link(block->prev) && !readable(heap, block->prev)))
+	if (!next_returns(heap, block->next, at) || !prev_returns(heap, block->prev, at))
 		return TLSF_BAD_LINK;
-	return tlsf_check_free(heap, at);
+	return tlsf_listed_ok(block) ? TLSF_OK : TLSF_BAD_TAG;
 }
 
 /* Checks a block with a header against the one after it. */
@@ -51,7 +63,7 @@ static enum tlsf_status check_block(const struct tlsf_heap *heap, struct tlsf_ve
 		return TLSF_BAD_FLAG;
 	if (end == heap->tail)
 		return is_free ? TLSF_UNMERGED : TLSF_OK;
-	if (is_free && tlsf_free_header_ok(next))
+	if (is_free && tlsf_is_free(next))
 		return TLSF_UNMERGED;
 	if (is_free != tlsf_follows_free(next))
 		return TLSF_BAD_FLAG;
@@ -59,8 +71,8 @@ static enum tlsf_status check_block(const struct tlsf_heap *heap, struct tlsf_ve
 		return TLSF_OK;
 	if (*tlsf_footer_before(next) != block->size)
 		return TLSF_BAD_FOOTER;
-	if (size < TLSF_MIN_BLOCK)
-		return TLSF_OK;
+	if (!tlsf_is_listed(block))
+		return tlsf_free_ok(block) ? TLSF_OK : TLSF_BAD_TAG;
 	verifier->unmatched += (size_t)verifier->at;
 	return check_links(heap, verifier->at);
 }
@@ -120,7 +132,7 @@ static enum tlsf_status check_listed(const struct tlsf_heap *heap, struct tlsf_v
 
 	if (!readable(heap, verifier->at))
 		return TLSF_BAD_LINK;
-	if (!tlsf_free_header_ok(block) || tlsf_free_size(block) < TLSF_MIN_BLOCK)
+	if (!tlsf_is_free(block) || !tlsf_is_listed(block))
 		return TLSF_NOT_FREE;
 	if (tlsf_list_of(tlsf_free_size(block)) != verifier->list)
 		return TLSF_WRONG_LIST;

@@ -31,7 +31,7 @@ static enum tlsf_status read_block(const struct tlsf_heap *heap, const struct tl
 	if (info->size % TLSF_GRAIN || info->size < least || info->size > room)
 		return TLSF_BAD_SIZE;
 	if (tlsf_is_free(block))
-		return tlsf_free_header_ok(block) && block->tag == info->size ? TLSF_OK : TLSF_BAD_TAG;
+		return tlsf_follows_free(block) ? TLSF_BAD_FLAG : TLSF_OK;
 	info->state = classify(tlsf_use(state));
 	return tlsf_state_ok(block, state) ? TLSF_OK : TLSF_BAD_TAG;
 }
