@@ -119,13 +119,12 @@ static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void 
 /* Frees to this CPU's cache if it can. What the put needs is worked out before its barriers. */
 static __always_inline void free_cached(struct tlsf_arena *arena, const void *ptr, size_t size)
 {
-	struct tlsf_parcel parcel;
-	struct tlsf_cpu *cpu;
+	size_t keyed = tlsf_keyed(&arena->heap, size);
+	tlsf_off_t at = tlsf_offset_of(&arena->heap, ptr);
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
 
-	tlsf_wrap(&arena->heap, ptr, size, tlsf_bin_below(size), &parcel);
-	cpu = tlsf_cpu_get(arena);
 	if (cpu) {
-		if (tlsf_cache_put_parcel(&cpu->cache, &parcel)) {
+		if (tlsf_cache_push(&cpu->cache, tlsf_bin_below(size), ptr, at, size, keyed)) {
 			cpu->frees++;
 			return tlsf_cpu_put(cpu);
 		}

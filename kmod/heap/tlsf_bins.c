@@ -5,9 +5,15 @@
 #define TLSF_REFILL_ORDER	5	/* a refill takes up to 32 blocks, */
 #define TLSF_REFILL_BYTES	4096	/* about this many bytes, */
 #define TLSF_REFILL_RUNS	3	/* from this many free blocks */
-#define TLSF_SPILL_STEPS	7	/* a spill frees this many blocks; */
-#define TLSF_SPILL_SKIPS	12	/* passing this many empty bins counts as one */
 #define TLSF_ALIGNED_DEPTH	8	/* blocks of a bin that an aligned request tries */
+
+/* A spill goes on until it has spent its effort. A unit is about ten instructions. */
+#define TLSF_SPILL_EFFORT	48
+#define TLSF_GIVE_EFFORT	12
+#define TLSF_MERGE_EFFORT	5
+#define TLSF_JOIN_EFFORT	2
+#define TLSF_SKIP_EFFORT	8	/* for passing */
+#define TLSF_SPILL_SKIPS	16	/* this many empty bins */
 
 /* Sizes under the least block's lead tlsf_bin_above() to that block's bin. */
 #define LEAST_BIN	(TLSF_MIN_BLOCK / TLSF_GRAIN)
@@ -66,7 +72,7 @@ static TLSF_INLINE void stock(struct tlsf_cache *cache, const struct tlsf_heap *
 			      struct tlsf_block *run, size_t size, size_t kept)
 {
 	struct tlsf_block *first = tlsf_beyond(run, kept), *block = tlsf_beyond(run, tlsf_size(run));
-	tlsf_word_t plain = tlsf_plain_tag(heap, size);
+	size_t keyed = tlsf_keyed(heap, size);
 	tlsf_off_t at = tlsf_offset(heap, block);
 	tlsf_link_t top = cache->bin[bin];
 
@@ -75,7 +81,7 @@ static TLSF_INLINE void stock(struct tlsf_cache *cache, const struct tlsf_heap *
 		block = tlsf_beyond(block, -size);
 		at = tlsf_after(at, -size);
 		tlsf_write_size(block, size);
-		tlsf_write_cached(block, plain, top);
+		tlsf_write_cached(block, keyed, top);
 		top = (tlsf_link_t)at;
 	} while (block != first);
 	cache->bin[bin] = top;
@@ -159,7 +165,7 @@ struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *restrict cache,
 		if (tlsf_padding(block, align) || size - TLSF_HEADER < request)
 			continue;
 		if (above)
-			tlsf_write_cached(above, tlsf_plain_tag(heap, tlsf_size(above)), at);
+			tlsf_write_cached(above, tlsf_keyed(heap, tlsf_size(above)), at);
 		else
 			cache->bin[bin] = at;
 		cache->room += (ptrdiff_t)size;
@@ -169,12 +175,14 @@ struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *restrict cache,
 	return NULL;
 }
 
-static void pass_empty_bins(struct tlsf_cache *cache)
+/* Moves the hand on by a few empty bins. */
+static TLSF_INLINE void pass_empty_bins(struct tlsf_cache *cache)
 {
-	size_t hand = cache->hand;
+	size_t hand = cache->hand ? cache->hand : TLSF_CACHE_BINS;
+	size_t last = hand > TLSF_SPILL_SKIPS ? hand - TLSF_SPILL_SKIPS : 0;
 
-	for (unsigned int i = 0; i < TLSF_SPILL_SKIPS && !cache->bin[hand]; i++)
-		hand = hand ? hand - 1 : TLSF_CACHE_BINS - 1;
+	while (--hand > last && !cache->bin[hand])
+		;
 	cache->hand = (uint8_t)hand;
 }
 
@@ -186,36 +194,91 @@ static enum tlsf_status abandon(struct tlsf_cache *cache, struct tlsf_heap *heap
 }
 
 /*
+ * Blocks that were made or freed one after another often touch. Takes those
+ * at the top of @bin that continue @run, while there is @effort, and gives the whole.
+ */
+static TLSF_INLINE struct tlsf_block *join(struct tlsf_cache *cache, struct tlsf_heap *heap,
+					   size_t bin, struct tlsf_block *run, int *effort)
+{
+	size_t size, length = tlsf_size(run), first = length;
+	tlsf_link_t next, at = cache->bin[bin];
+
+	for (; at && *effort >= TLSF_JOIN_EFFORT; at = next, *effort -= TLSF_JOIN_EFFORT) {
+		struct tlsf_block *block = tlsf_at(heap, at);
+
+		if (!tlsf_read_cached(heap, block, &size, &next))
+			break;
+		if (block == tlsf_beyond(run, length)) {
+			tlsf_wipe(block);
+		} else if (run == tlsf_beyond(block, size)) {
+			tlsf_wipe(run);
+			run = block;
+		} else {
+			break;
+		}
+		length += size;
+	}
+	if (length == first)
+		return run;
+	cache->bin[bin] = at;
+	cache->room += (ptrdiff_t)(length - first);
+	tlsf_change_size(run, length - tlsf_size(run));
+	tlsf_absorbed(heap, run, length);
+	return run;
+}
+
+/* What freeing @block will cost, which goes by the neighbours that it merges with. */
+static TLSF_INLINE int effort_to_give(const struct tlsf_heap *heap, const struct tlsf_block *block)
+{
+	return TLSF_GIVE_EFFORT +
+	       TLSF_MERGE_EFFORT * (tlsf_follows_free(block) + tlsf_might_stretch(heap, block));
+}
+
+/*
  * The hand stays on a bin until it is empty. A bin that has swollen with blocks
  * that nobody wants is thus drained, while a busy one soon sends the hand on.
  */
-enum tlsf_status tlsf_cache_spill(struct tlsf_cache *restrict cache, struct tlsf_heap *heap)
+static enum tlsf_status spill(struct tlsf_cache *restrict cache, struct tlsf_heap *heap, int effort)
 {
 	enum tlsf_status status = TLSF_OK;
 
-	for (unsigned int i = 0; i < TLSF_SPILL_STEPS && !status && tlsf_cache_held(cache); i++) {
-		struct tlsf_block *block;
+	while (effort > 0 && !status) {
+		struct tlsf_block *block = tlsf_cache_pop(cache, heap, cache->hand);
 
-		if (!cache->bin[cache->hand]) {
+		if (block) {
+			block = join(cache, heap, cache->hand, block, &effort);
+			effort -= effort_to_give(heap, block);
+			status = tlsf_give(heap, block);
+		} else if (cache->bin[cache->hand]) {
+			status = abandon(cache, heap);
+		} else if (tlsf_cache_held(cache)) {
 			pass_empty_bins(cache);
-			continue;
+			effort -= TLSF_SKIP_EFFORT;
+		} else {
+			break;
 		}
-		block = tlsf_cache_pop(cache, heap, cache->hand);
-		status = block ? tlsf_give(heap, block) : abandon(cache, heap);
 	}
 	return status;
+}
+
+enum tlsf_status tlsf_cache_spill(struct tlsf_cache *cache, struct tlsf_heap *heap)
+{
+	return spill(cache, heap, TLSF_SPILL_EFFORT);
 }
 
 enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, struct tlsf_heap *heap,
 				     struct tlsf_block *block)
 {
-	enum tlsf_status status = TLSF_OK;
+	size_t size = tlsf_size(block);
+	int effort = TLSF_SPILL_EFFORT - effort_to_give(heap, block);
+	enum tlsf_status status;
 
 	/* The limit may have just been raised. */
-	if (tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)))
+	if (tlsf_cache_put(cache, heap, tlsf_payload(block), size))
 		return TLSF_OK;
+	status = tlsf_give(heap, block);
 	/* One large block is not worth the many that it would push out. */
-	if (cache->room < 0 || tlsf_size(block) <= cache->limit / 64)
-		status = tlsf_cache_spill(cache, heap);
-	return status ? status : tlsf_give(heap, block);
+	if (status || (cache->room >= 0 && size > cache->limit / 64))
+		return status;
+	return spill(cache, heap, effort);
 }

@@ -66,6 +66,11 @@ typedef tlsf_word_t TLSF_ALIASES tlsf_footer_t;
 #define TLSF_ALIGN_MASK	((tlsf_word_t)63 << TLSF_ALIGN_SHIFT)
 
 /* A block's offset is that of its payload, which is what callers have in hand. */
+static TLSF_INLINE void *tlsf_payload_at(const struct tlsf_heap *heap, tlsf_off_t at)
+{
+	return (void *)(heap->base + (uintptr_t)at);
+}
+
 static TLSF_INLINE struct tlsf_block *tlsf_at(const struct tlsf_heap *heap, tlsf_off_t at)
 {
 	return (struct tlsf_block *)(heap->base + (uintptr_t)at - TLSF_HEADER);
@@ -263,9 +268,15 @@ static TLSF_INLINE bool tlsf_free_before(const struct tlsf_heap *heap,
 
 /* Used blocks */
 
+static TLSF_INLINE size_t tlsf_keyed(const struct tlsf_heap *heap, size_t size)
+{
+	return heap->key + size;
+}
+
 static TLSF_INLINE tlsf_word_t tlsf_plain_tag(const struct tlsf_heap *heap, size_t size)
 {
-	return heap->key + (tlsf_word_t)size;
+	return sizeof(tlsf_word_t) > sizeof(size_t) ? heap->key + (tlsf_word_t)size :
+						      (tlsf_word_t)tlsf_keyed(heap, size);
 }
 
 static TLSF_INLINE void tlsf_write_used(const struct tlsf_heap *heap, struct tlsf_block *block,
@@ -425,17 +436,16 @@ static TLSF_INLINE enum tlsf_status tlsf_check_readable(const struct tlsf_heap *
 
 /* Cached blocks: the seal covers the link, the size and the heap's key. */
 
-static TLSF_INLINE tlsf_link_t tlsf_cache_seal(tlsf_link_t next, tlsf_word_t plain_tag)
+static TLSF_INLINE tlsf_link_t tlsf_cache_seal(tlsf_link_t next, size_t keyed)
 {
-	return (tlsf_link_t)((uint64_t)next + plain_tag);
+	return (tlsf_link_t)((uint64_t)next + keyed);
 }
 
-static TLSF_INLINE void tlsf_write_cached(struct tlsf_block *block, tlsf_word_t plain,
-					  tlsf_link_t next)
+static TLSF_INLINE void tlsf_write_cached(struct tlsf_block *block, size_t keyed, tlsf_link_t next)
 {
 	tlsf_store_alone(block->next, next);
-	block->prev = tlsf_cache_seal(next, plain);
-	TLSF_STORE(block->tag, plain + TLSF_CACHED);
+	block->prev = tlsf_cache_seal(next, keyed);
+	TLSF_STORE(block->tag, (tlsf_word_t)keyed + TLSF_CACHED);
 }
 
 /* For a new block after a used one, whose tag is written next. */
@@ -451,7 +461,7 @@ static TLSF_INLINE bool tlsf_read_cached(const struct tlsf_heap *heap,
 {
 	*size = tlsf_size(block);
 	*next = block->next;
-	return tlsf_likely(block->prev == tlsf_cache_seal(*next, tlsf_plain_tag(heap, *size)));
+	return tlsf_likely(block->prev == tlsf_cache_seal(*next, tlsf_keyed(heap, *size)));
 }
 
 /* Regions */

@@ -152,11 +152,12 @@ static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, void 
 static TLSF_INLINE enum tlsf_status free_to_bin(struct tlsf_cache *cache, void *ptr, size_t size,
 						size_t bin)
 {
-	struct tlsf_parcel parcel;
+	const struct tlsf_heap *heap = cache->heap;
 
-	tlsf_wrap(cache->heap, ptr, size, bin, &parcel);
-	return is_current(cache) && tlsf_cache_put_parcel(cache, &parcel) ? TLSF_OK :
-									    free_missed(cache, ptr);
+	if (is_current(cache) &&
+	    tlsf_cache_push(cache, bin, ptr, tlsf_offset_of(heap, ptr), size, tlsf_keyed(heap, size)))
+		return TLSF_OK;
+	return free_missed(cache, ptr);
 }
 
 static TLSF_OUTLINE enum tlsf_status free_inexact(struct tlsf_cache *restrict cache, void *ptr,

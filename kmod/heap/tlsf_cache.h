@@ -112,7 +112,7 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
 
 	if (tlsf_unlikely(!at))
 		return NULL;
-	block = tlsf_at(heap, at);
+	block = tlsf_block_of(tlsf_payload_at(heap, at));
 	if (!tlsf_read_cached(heap, block, &size, &next))
 		return NULL;
 	tlsf_set_state(heap, block, size, 0);
@@ -165,52 +165,31 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *
 	return block;
 }
 
-/* A block on its way into a cache, with all that a put needs to know of the heap. */
-struct tlsf_parcel {
-	struct tlsf_block *block;
-	size_t size;
-	size_t bin;
-	tlsf_off_t at;
-	tlsf_word_t plain;
-};
-
-/* For a checked block of @size, up to TLSF_CACHE_MAX_BLOCK, and the bin below that. */
-static TLSF_INLINE void tlsf_wrap(const struct tlsf_heap *heap, const void *ptr, size_t size,
-				  size_t bin, struct tlsf_parcel *parcel)
-{
-	parcel->block = tlsf_block_of(ptr);
-	parcel->size = size;
-	parcel->bin = bin;
-	parcel->at = tlsf_offset_of(heap, ptr);
-	parcel->plain = tlsf_plain_tag(heap, size);
-}
-
-static TLSF_INLINE bool tlsf_cache_put_parcel(struct tlsf_cache *cache,
-					      const struct tlsf_parcel *parcel)
+/* Puts a block on @bin if there is room. It takes what it needs of the heap ready worked out. */
+static TLSF_INLINE bool tlsf_cache_push(struct tlsf_cache *cache, size_t bin, const void *ptr,
+					tlsf_off_t at, size_t size, size_t keyed)
 {
 	tlsf_link_t next;
 
 	/* Subtracting first, and undoing that if need be, makes the test free. */
-	cache->room -= (ptrdiff_t)parcel->size;
+	cache->room -= (ptrdiff_t)size;
 	if (tlsf_unlikely(cache->room < 0)) {
 		tlsf_opaque();
-		cache->room += (ptrdiff_t)parcel->size;
+		cache->room += (ptrdiff_t)size;
 		return false;
 	}
-	next = cache->bin[parcel->bin];
-	cache->bin[parcel->bin] = (tlsf_link_t)parcel->at;
-	tlsf_write_cached(parcel->block, parcel->plain, next);
+	next = cache->bin[bin];
+	cache->bin[bin] = (tlsf_link_t)at;
+	tlsf_write_cached(tlsf_block_of(ptr), keyed, next);
 	return true;
 }
 
-/* Caches a block, as for tlsf_wrap(), if there is room. */
+/* Caches a checked block of @size, up to TLSF_CACHE_MAX_BLOCK, if there is room. */
 static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, const struct tlsf_heap *heap,
 				       const void *ptr, size_t size)
 {
-	struct tlsf_parcel parcel;
-
-	tlsf_wrap(heap, ptr, size, tlsf_bin_below(size), &parcel);
-	return tlsf_cache_put_parcel(cache, &parcel);
+	return tlsf_cache_push(cache, tlsf_bin_below(size), ptr, tlsf_offset_of(heap, ptr), size,
+			       tlsf_keyed(heap, size));
 }
 
 /* Whether a block of @have bytes, which holds @request, is not worth trimming to it. */
