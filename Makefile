@@ -17,6 +17,7 @@ datadir ?= $(prefix)/share
 kernel_release = $(or $(shell cut -d '"' -f 2 '$(KDIR)/include/generated/utsrelease.h'), \
 		      $(error no kernel headers in $(KDIR): name them with KDIR=))
 moduledir = $(DESTDIR)/lib/modules/$(kernel_release)/tlsf
+installed_modules := tlsf.ko kmod/sample/tlsf_sample.ko kmod/bench/tlsf_bench.ko
 depmod = $(if $(DESTDIR),,PATH="$$PATH:/sbin" depmod $(kernel_release))
 
 ifneq ($(LLVM),)
@@ -65,9 +66,10 @@ build/lib/%.o: kmod/heap/%.c $(HEAP_HEADERS)
 
 install: install-modules install-programs
 
+# Not through modules_install, which fails noisily to sign with a distribution's
+# key, and compresses the modules before their owner can sign them.
 install-modules: modules
-	+@scripts/kbuild '$(KDIR)' '$(MODULE_DIR)' INSTALL_MOD_PATH='$(abspath $(DESTDIR))' \
-		INSTALL_MOD_DIR=tlsf INSTALL_MOD_STRIP=1 DEPMOD=true modules_install
+	install -Dm644 -t '$(moduledir)' $(addprefix $(MODULE_DIR)/,$(installed_modules))
 	scripts/packaging/publish-interface '$(MODULE_DIR)/Module.symvers' '$(moduledir)'
 	$(depmod)
 
