@@ -16,7 +16,8 @@ subdir-ccflags-y += $(addprefix -I$(tlsf-dir)/,kmod/include kmod/heap kmod uapi)
 subdir-ccflags-y += -DTLSF_PORT='"heap_port.h"'
 subdir-ccflags-y += -DTLSF_VERSION='"$(shell cat $(tlsf-dir)/VERSION)"'
 
-tlsf-y := $(patsubst $(tlsf-dir)/%.c,%.o,$(wildcard $(tlsf-dir)/kmod/*.c $(tlsf-dir)/kmod/heap/*.c))
+tlsf-sources := $(wildcard $(addprefix $(tlsf-dir)/kmod/,*.c heap/*.c netlink/*.c))
+tlsf-y := $(patsubst $(tlsf-dir)/%.c,%.o,$(tlsf-sources))
 obj-$(CONFIG_TLSF) += tlsf.o
 
 # These touch headers and free space, which KASAN has been told are out of bounds.

@@ -8,6 +8,7 @@
 #include <linux/shrinker.h>
 #include <linux/slab.h>
 #include <linux/version.h>
+#include <net/genetlink.h>
 
 /* MAX_ORDER became inclusive in 6.4, and was renamed in 6.8. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
@@ -50,6 +51,26 @@ static inline void tlsf_hrtimer_setup(struct hrtimer *timer,
 }
 
 #define hrtimer_setup tlsf_hrtimer_setup
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 2, 0)
+#define genl_split_ops genl_ops
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 6, 0)
+#define genl_info_dump genl_dumpit_info
+#endif
+
+/* Before 6.5 a dump's start() could give no extended ack, so its first page refuses instead. */
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0)
+#define TLSF_DUMP_START(start) NULL
+#else
+#define TLSF_DUMP_START(start) (start)
+#endif
+
+/* Before 6.8 a multicast group could ask only for CAP_NET_ADMIN. */
+#ifndef GENL_MCAST_CAP_SYS_ADMIN
+#define GENL_MCAST_CAP_SYS_ADMIN GENL_UNS_ADMIN_PERM
 #endif
 
 #endif /* TLSF_COMPAT_H */

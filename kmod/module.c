@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
+#include "debugfs.h"
+#include "netlink/family.h"
 #include "registry.h"
 #include "system.h"
 #include "trace.h"
@@ -18,8 +20,15 @@ static int __init tlsf_init(void)
 	err = tlsf_system_init();
 	if (err)
 		goto out_registry;
+	tlsf_debugfs_init();
+	err = tlsf_netlink_init();
+	if (err)
+		goto out_debugfs;
 	return 0;
 
+out_debugfs:
+	tlsf_debugfs_exit();
+	tlsf_system_exit();
 out_registry:
 	tlsf_registry_exit();
 	tlsf_workers_exit();
@@ -28,6 +37,8 @@ out_registry:
 
 static void __exit tlsf_exit(void)
 {
+	tlsf_netlink_exit();
+	tlsf_debugfs_exit();
 	tlsf_system_exit();
 	tlsf_registry_exit();
 	tlsf_workers_exit();

@@ -280,7 +280,7 @@ enum tlsf_op_code {
  *	EMLINK	GET: the block has TLSF_REFS_MAX references
  *	EINTR	the client is being killed
  *
- * The acknowledgement then has error 0, and a message for the first failure. A
+ * The acknowledgment then has error 0, and a message for the first failure. A
  * failed read gives zeros and a failed write skips its bytes, so places in DATA
  * depend on the request alone. Closing the socket frees all its blocks.
  */

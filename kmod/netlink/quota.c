@@ -1,0 +1,36 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/atomic.h>
+#include <linux/highmem.h>
+#include <linux/mm.h>
+
+#include "quota.h"
+
+static atomic_long_t used;
+
+/* High memory is left out, so that this fits a long. */
+unsigned long tlsf_quota_max(void)
+{
+	return (totalram_pages() - totalhigh_pages()) / 2 * PAGE_SIZE;
+}
+
+unsigned long tlsf_quota_used(void)
+{
+	return atomic_long_read(&used);
+}
+
+bool tlsf_quota_charge(u64 bytes)
+{
+	unsigned long max = tlsf_quota_max();
+	long old = atomic_long_read(&used);
+
+	do {
+		if (bytes > max || old > max - bytes)
+			return false;
+	} while (!atomic_long_try_cmpxchg(&used, &old, old + bytes));
+	return true;
+}
+
+void tlsf_quota_refund(unsigned long bytes)
+{
+	atomic_long_sub(bytes, &used);
+}
