@@ -38,7 +38,7 @@ static int put_usage(struct sk_buff *skb, int type, const struct tlsf_usage *usa
 
 static int put_class(struct sk_buff *skb, const struct tlsf_row *row)
 {
-	if (nla_put_u64_64bit(skb, TLSF_A_CLASS_SIZE, row->key, TLSF_A_CLASS_PAD))
+	if (nla_put_u64_64bit(skb, TLSF_A_CLASS_SIZE, row->key, TLSF_A_PAD))
 		return -EMSGSIZE;
 	return put_usage(skb, TLSF_A_CLASS_USAGE, &row->usage);
 }
@@ -46,8 +46,8 @@ static int put_class(struct sk_buff *skb, const struct tlsf_row *row)
 static int put_region(struct sk_buff *skb, const struct tlsf_row *row, unsigned int cells)
 {
 	if (nla_put_u32(skb, TLSF_A_REGION_INDEX, row->key) ||
-	    nla_put_u64_64bit(skb, TLSF_A_REGION_SIZE, row->region.size, TLSF_A_REGION_PAD) ||
-	    nla_put_u64_64bit(skb, TLSF_A_REGION_LARGEST, row->region.largest, TLSF_A_REGION_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_REGION_SIZE, row->region.size, TLSF_A_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_REGION_LARGEST, row->region.largest, TLSF_A_PAD) ||
 	    (row->region.given && nla_put_flag(skb, TLSF_A_REGION_GIVEN)) ||
 	    (cells && nla_put(skb, TLSF_A_REGION_MAP, flex_array_size(row, map, cells), row->map)))
 		return -EMSGSIZE;
@@ -59,10 +59,10 @@ static int put_owner(struct sk_buff *skb, const struct tlsf_row *row)
 	char caller[TLSF_CALLER_LEN];
 
 	if (nla_put_string(skb, TLSF_A_OWNER_CALLER, tlsf_caller_name(row->key, caller)) ||
-	    nla_put_u64_64bit(skb, TLSF_A_OWNER_BYTES, row->owner.requested, TLSF_A_OWNER_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_OWNER_BYTES, row->owner.requested, TLSF_A_PAD) ||
 	    nla_put_u64_64bit(skb, TLSF_A_OWNER_BLOCKS, row->usage.blocks[TLSF_EXTENT_USED],
-			      TLSF_A_OWNER_PAD) ||
-	    nla_put_u64_64bit(skb, TLSF_A_OWNER_OLDEST_MS, row->owner.oldest_ms, TLSF_A_OWNER_PAD))
+			      TLSF_A_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_OWNER_OLDEST_MS, row->owner.oldest_ms, TLSF_A_PAD))
 		return -EMSGSIZE;
 	return 0;
 }

@@ -95,6 +95,21 @@ enum {
 	TLSF_A_DATA,		/* binary */
 	TLSF_A_RESULTS,		/* binary: __s32[], one for each operation */
 
+	TLSF_A_CLASS_SIZE,	/* u64: of the smallest block that belongs to it */
+	TLSF_A_CLASS_USAGE,	/* nest: TLSF_A_USAGE_* */
+
+	TLSF_A_REGION_INDEX,	/* u32: counts from 0 */
+	TLSF_A_REGION_SIZE,	/* u64 */
+	TLSF_A_REGION_GIVEN,	/* flag: the owner's memory, not the arena's own pages */
+	TLSF_A_REGION_LARGEST,	/* u64: its largest free block, with the header */
+	TLSF_A_REGION_USAGE,	/* nest: TLSF_A_USAGE_* */
+	TLSF_A_REGION_MAP,	/* binary: struct tlsf_cell[CELLS], if CELLS was given */
+
+	TLSF_A_OWNER_CALLER,	/* string: a symbol, or "unknown" */
+	TLSF_A_OWNER_BYTES,	/* u64: as requested */
+	TLSF_A_OWNER_BLOCKS,	/* u64 */
+	TLSF_A_OWNER_OLDEST_MS,	/* u64: the age of its oldest block */
+
 	__TLSF_A_MAX,
 	TLSF_A_MAX = (__TLSF_A_MAX - 1)
 };
@@ -190,45 +205,12 @@ enum {
 	TLSF_A_USAGE_MAX = (__TLSF_A_USAGE_MAX - 1)
 };
 
-enum {
-	TLSF_A_CLASS_PAD = 1,
-	TLSF_A_CLASS_SIZE,	/* u64: of the smallest block that belongs to it */
-	TLSF_A_CLASS_USAGE,	/* nest: TLSF_A_USAGE_* */
-
-	__TLSF_A_CLASS_MAX,
-	TLSF_A_CLASS_MAX = (__TLSF_A_CLASS_MAX - 1)
-};
-
-enum {
-	TLSF_A_REGION_PAD = 1,
-	TLSF_A_REGION_INDEX,	/* u32: counts from 0 */
-	TLSF_A_REGION_SIZE,	/* u64 */
-	TLSF_A_REGION_GIVEN,	/* flag: the owner's memory, not the arena's own pages */
-	TLSF_A_REGION_LARGEST,	/* u64: its largest free block, with the header */
-	TLSF_A_REGION_USAGE,	/* nest: TLSF_A_USAGE_* */
-	TLSF_A_REGION_MAP,	/* binary: struct tlsf_cell[CELLS], if CELLS was given */
-
-	__TLSF_A_REGION_MAX,
-	TLSF_A_REGION_MAX = (__TLSF_A_REGION_MAX - 1)
-};
-
 /* One of a region's equal parts: the percentage of it in each state, rounded up. */
 struct tlsf_cell {
 	__u8 free;
 	__u8 used;
 	__u8 cached;
 	__u8 garbage;
-};
-
-enum {
-	TLSF_A_OWNER_PAD = 1,
-	TLSF_A_OWNER_CALLER,	/* string: a symbol, or "unknown" */
-	TLSF_A_OWNER_BYTES,	/* u64: as requested */
-	TLSF_A_OWNER_BLOCKS,	/* u64 */
-	TLSF_A_OWNER_OLDEST_MS,	/* u64: the age of its oldest block */
-
-	__TLSF_A_OWNER_MAX,
-	TLSF_A_OWNER_MAX = (__TLSF_A_OWNER_MAX - 1)
 };
 
 /*
