@@ -73,6 +73,26 @@ void heap_exhaust(struct kunit *test)
 		heap_alloc(test, heap_stats(test).largest);
 }
 
+void heap_alloc_row(struct kunit *test, u8 **ptr, size_t count, size_t size)
+{
+	for (size_t i = 0; i < count; i++)
+		ptr[i] = heap_alloc(test, size);
+}
+
+u8 *heap_hide(struct kunit *test, size_t decoys)
+{
+	u8 *ptr[1 + HEAP_MOST_DECOYS];
+
+	for (size_t i = 0; i <= decoys; i++) {
+		ptr[i] = heap_alloc(test, HEAP_HIDDEN_SIZE - (i ? 16 : 0));
+		heap_alloc(test, 1);
+	}
+	heap_exhaust(test);
+	for (size_t i = 0; i <= decoys; i++)
+		heap_free(test, ptr[i]);
+	return ptr[0];
+}
+
 u8 *heap_misalign(struct kunit *test, size_t align, size_t padding)
 {
 	u8 *ptr = heap_alloc(test, 1);
@@ -117,6 +137,43 @@ const char *heap_layout(struct kunit *test)
 size_t heap_bytes_in(struct kunit *test, enum tlsf_block_state state)
 {
 	return take_census(test)->bytes[state];
+}
+
+struct heap_snapshot {
+	struct tlsf_heap heap;
+	struct tlsf_cache cache;
+	u8 mem[HEAP_SIZE];
+};
+
+void heap_snapshot(struct kunit *test)
+{
+	struct heap_fixture *fixture = test->priv;
+
+	if (!fixture->snapshot)
+		fixture->snapshot = heap_map(test, sizeof(*fixture->snapshot));
+	fixture->snapshot->heap = fixture->heap;
+	fixture->snapshot->cache = fixture->cache;
+	memcpy(fixture->snapshot->mem, fixture->mem, HEAP_SIZE);
+}
+
+bool heap_unchanged(struct kunit *test)
+{
+	const struct heap_snapshot *old = ((struct heap_fixture *)test->priv)->snapshot;
+	const struct tlsf_heap *heap = heap_of(test);
+
+	return !memcmp(old->mem, memory_of(test), HEAP_SIZE) &&
+	       !memcmp(old->heap.head, heap->head, sizeof(heap->head)) &&
+	       old->heap.tail == heap->tail && old->heap.used == heap->used &&
+	       old->heap.garbage == heap->garbage && old->heap.capacity == heap->capacity;
+}
+
+void heap_roll_back(struct kunit *test)
+{
+	struct heap_fixture *fixture = test->priv;
+
+	fixture->heap = fixture->snapshot->heap;
+	fixture->cache = fixture->snapshot->cache;
+	memcpy(fixture->mem, fixture->snapshot->mem, HEAP_SIZE);
 }
 
 /* A counter under MurmurHash3's finalizer: the same on every target, from any seed. */

@@ -78,7 +78,7 @@ void model_add_region(struct model *m)
 		add(m, region, draw_region_size(m));
 		return;
 	}
-	inside = region->start + model_draw(m, model_interior(region).end - region->start);
+	inside = region->start + model_draw(m, region->end - region->start - 2 * TLSF_GRAIN);
 	ASSERT_STATUS(m->test, tlsf_heap_add_region(m->heap, inside, SZ_1K), TLSF_OVERLAP);
 }
 

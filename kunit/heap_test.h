@@ -36,19 +36,20 @@ struct heap_fixture {
 	struct tlsf_heap heap;
 	struct tlsf_cache cache;
 	u8 *mem;
+	struct heap_snapshot *snapshot;
 };
 
 int heap_case_init(struct kunit *test);
 void heap_case_exit(struct kunit *test);
 
 #define HEAP_SUITE(suite, cases)			\
-	static struct kunit_suite suite = {		\
+	static struct kunit_suite suite##_suite = {	\
 		.name = #suite,				\
 		.init = heap_case_init,			\
 		.exit = heap_case_exit,			\
 		.test_cases = cases,			\
 	};						\
-	kunit_test_suite(suite)
+	kunit_test_suite(suite##_suite)
 
 static inline struct tlsf_heap *heap_of(struct kunit *test)
 {
@@ -75,6 +76,14 @@ u8 *heap_cache_alloc(struct kunit *test, size_t size);
 void heap_free(struct kunit *test, void *ptr);
 void heap_cache_free(struct kunit *test, void *ptr);
 
+/* Allocates @count blocks, which in bump mode lie side by side. */
+void heap_alloc_row(struct kunit *test, u8 **ptr, size_t count, size_t size);
+
+/* Fills the heap, but for one free block behind @decoys smaller ones on its list. */
+#define HEAP_HIDDEN_SIZE (1024 + 16 - TLSF_HEADER)
+#define HEAP_MOST_DECOYS 24
+u8 *heap_hide(struct kunit *test, size_t decoys);
+
 /* Allocates until no request can succeed. */
 void heap_exhaust(struct kunit *test);
 
@@ -86,6 +95,11 @@ struct tlsf_heap_stats heap_stats(struct kunit *test);
 /* A letter for each block: Free, Used, Cached, Garbage, or p for free but too small to list. */
 const char *heap_layout(struct kunit *test);
 size_t heap_bytes_in(struct kunit *test, enum tlsf_block_state state);
+
+/* Whether the first HEAP_SIZE bytes of memory, the lists and the accounts are as they were. */
+void heap_snapshot(struct kunit *test);
+bool heap_unchanged(struct kunit *test);
+void heap_roll_back(struct kunit *test);
 
 /* Bytes that depend on @stamp and on their position. */
 void heap_paint(void *ptr, size_t size, u8 stamp);

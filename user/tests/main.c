@@ -12,7 +12,7 @@
 #include "heap_test.h"
 
 /* A case that hangs is killed after this many seconds. */
-#define PATIENCE 120
+#define PATIENCE 30
 
 static jmp_buf case_end;
 
