@@ -19,7 +19,8 @@
 #define LEAST_BIN	(TLSF_MIN_BLOCK / TLSF_GRAIN)
 #define TOP(n)		((n) > 1024 ? 10 : (n) > 512 ? 9 : (n) > 256 ? 8 : 7)
 #define BIN(n)		((n) < LEAST_BIN ? LEAST_BIN - 1 : \
-			 (n) <= TLSF_EXACT_GRAINS ? (n) : TLSF_MIXED_BIN((n) + !(n), TOP(n)))
+			 (n) <= TLSF_EXACT_GRAINS ? (uint8_t)(n) : \
+			 TLSF_MIXED_BIN((n) + !(n), TOP(n)))
 #define BIN4(n)		BIN(n), BIN((n) + 1), BIN((n) + 2), BIN((n) + 3)
 #define BIN16(n)	BIN4(n), BIN4((n) + 4), BIN4((n) + 8), BIN4((n) + 12)
 #define BIN64(n)	BIN16(n), BIN16((n) + 16), BIN16((n) + 32), BIN16((n) + 48)
