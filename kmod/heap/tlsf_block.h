@@ -479,7 +479,7 @@ static TLSF_INLINE tlsf_off_t tlsf_first_region(const struct tlsf_heap *heap)
 
 static TLSF_INLINE tlsf_link_t tlsf_region_seal(tlsf_link_t next, tlsf_link_t end)
 {
-	return ~(next ^ end ^ (end >> 1));
+	return ~(next ^ end ^ (tlsf_link_t)((size_t)end << 1));
 }
 
 static TLSF_INLINE bool tlsf_region_ok(const struct tlsf_region *region)
