@@ -438,7 +438,9 @@ static TLSF_INLINE enum tlsf_status tlsf_check_readable(const struct tlsf_heap *
 
 static TLSF_INLINE tlsf_link_t tlsf_cache_seal(tlsf_link_t next, size_t keyed)
 {
-	return (tlsf_link_t)((uint64_t)next + keyed);
+	uint64_t high = sizeof(tlsf_word_t) > sizeof(next) ? (uint64_t)keyed >> 32 : 0;
+
+	return (tlsf_link_t)((uint64_t)next + keyed + high);
 }
 
 static TLSF_INLINE void tlsf_write_cached(struct tlsf_block *block, size_t keyed, tlsf_link_t next)
