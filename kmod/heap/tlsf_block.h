@@ -187,19 +187,20 @@ static TLSF_INLINE tlsf_word_t tlsf_fold(tlsf_link_t a, tlsf_link_t b)
 	return (tlsf_word_t)(sizeof(a) > sizeof(tlsf_word_t) ? both ^ both >> 32 : both);
 }
 
-static TLSF_INLINE bool tlsf_listed_ok(const struct tlsf_block *block)
+/* A seal is of the bare size, so that a run of equal words does not pass. */
+static TLSF_INLINE bool tlsf_seal_ok(const struct tlsf_block *block, tlsf_word_t links)
 {
-	return tlsf_likely((block->tag ^ tlsf_fold(block->next, block->prev)) == block->size);
+	return tlsf_likely((block->tag ^ links) == block->size - TLSF_FREE);
 }
 
-/* The tag of a block on no list is its bare size, so a run of equal bytes does not pass. */
+static TLSF_INLINE bool tlsf_listed_ok(const struct tlsf_block *block)
+{
+	return tlsf_seal_ok(block, tlsf_fold(block->next, block->prev));
+}
+
 static TLSF_INLINE bool tlsf_free_ok(const struct tlsf_block *block)
 {
-	tlsf_word_t links = TLSF_FREE;
-
-	if (tlsf_likely(tlsf_is_listed(block)))
-		links = tlsf_fold(block->next, block->prev);
-	return tlsf_likely((block->tag ^ links) == block->size);
+	return tlsf_likely(tlsf_is_listed(block)) ? tlsf_listed_ok(block) : tlsf_seal_ok(block, 0);
 }
 
 /* In a block of just a header, the footer is the size word itself. */
@@ -229,7 +230,7 @@ static TLSF_INLINE void tlsf_write_listed(struct tlsf_block *block, size_t size,
 					  tlsf_link_t prev)
 {
 	tlsf_write_free_size(block, size);
-	block->tag = ((tlsf_word_t)size + TLSF_FREE) ^ tlsf_fold(next, prev);
+	block->tag = (tlsf_word_t)size ^ tlsf_fold(next, prev);
 	tlsf_store_alone(block->next, next);
 	block->prev = prev;
 }
