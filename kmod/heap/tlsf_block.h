@@ -261,10 +261,11 @@ static TLSF_INLINE bool tlsf_free_before(const struct tlsf_heap *heap,
 {
 	tlsf_word_t footer = *tlsf_footer_before(block), size = footer - TLSF_FREE, word;
 
+	if (tlsf_unlikely(size % TLSF_GRAIN ||
+			  size > tlsf_distance(heap->lo, tlsf_offset(heap, block))))
+		return false;
 	*prev = tlsf_beyond(block, -(size_t)size);
-	return tlsf_likely(!(size % TLSF_GRAIN) &&
-			   size <= tlsf_distance(heap->lo, tlsf_offset(heap, block)) &&
-			   TLSF_PEEK(word, &(*prev)->size) && word == footer);
+	return tlsf_likely(TLSF_PEEK(word, &(*prev)->size) && word == footer);
 }
 
 /* Used blocks */
