@@ -179,12 +179,16 @@ static TLSF_INLINE bool tlsf_is_listed(const struct tlsf_block *block)
 	return block->size > TLSF_MIN_BLOCK;
 }
 
-/* The part of a seal that stands for two links, or for a change from one to the other. */
+/*
+ * The part of a seal that stands for two links, or for a change from one to the
+ * other. A plain fold of wide links would be the same for 0, -1 and any fill.
+ */
 static TLSF_INLINE tlsf_word_t tlsf_fold(tlsf_link_t a, tlsf_link_t b)
 {
 	uint64_t both = (uint64_t)(a ^ b);
+	uint32_t high = sizeof(a) > sizeof(tlsf_word_t) ? (uint32_t)(both >> 32) : 0;
 
-	return (tlsf_word_t)(sizeof(a) > sizeof(tlsf_word_t) ? both ^ both >> 32 : both);
+	return (tlsf_word_t)both ^ high ^ high >> 1;
 }
 
 /* A seal is of the bare size, so that a run of equal words does not pass. */
