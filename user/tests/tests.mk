@@ -4,7 +4,9 @@
 #
 #   [TLSF_SEED=N] make heap-test [HEAP_CONFIG=ROW] [CASES=PATTERN]
 #
-# ROW is like one of user/tests/matrix, with dashes for its tabs.
+# ROW is like one of user/tests/matrix, with dashes for its tabs.  "make coverage"
+# lists the branches that the suites miss, and "make odds" measures how often the
+# misuse check is fooled.
 
 HEAP_CONFIG ?= gcc-64-O1-32-32-8-24-128-16-1-none
 
@@ -34,7 +36,7 @@ heap-cc := $(word 1,$(heap-columns)) -m$(word 2,$(heap-columns)) $(HEAP_TEST_CFL
 	$(join $(heap-settings:%=-DTLSF_%=),$(wordlist 4,10,$(heap-columns))) \
 	$(heap-hooks-$(heap-hooks))
 
-.PHONY: heap-test
+.PHONY: heap-test coverage odds
 
 heap-test: $(HEAP_TEST_DIR)/heap-test
 	@$< $(if $(CASES),'$(CASES)')
@@ -56,3 +58,13 @@ build/heap/preload.so: user/tests/preload.c $(HEAP_SOURCES) $(HEAP_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(HEAP_TEST_CFLAGS) -O2 -fPIC -shared -fno-builtin-malloc -DTLSF_USE_LIBC \
 		-DTLSF_ALIGN=16 -DTLSF_LINK_BITS=64 -o $@ $(filter %.c,$^)
+
+coverage:
+	@user/tests/coverage
+
+odds: build/heap/odds
+	@$<
+
+build/heap/odds: user/tests/odds.c $(HEAP_SOURCES) $(HEAP_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(HEAP_TEST_CFLAGS) -O2 -o $@ $(filter %.c,$^) -lm
