@@ -7,7 +7,7 @@
 #include <linux/netlink.h>
 
 /* Explains the symbols of a region's "map". */
-#define MAP_LEGEND	"# used   + mostly used   - mostly free   . free   c cached   g garbage"
+#define MAP_LEGEND	"key: # used  + mostly used  - mostly free  . free  c cached  g garbage"
 
 /* A list of these ends with an empty one, and gives the order of an object's keys. */
 struct field {

@@ -20,7 +20,7 @@
 
 /* Machines have 1, 2, 4 ... 64 CPUs. Short traces leave time for more trials. */
 #define MACHINES	7
-#define MIN_TRIALS	(2 * MACHINES)
+#define MIN_TRIALS	4
 #define MAX_TRIALS	256
 #define TRIAL_STEPS	(8 << 20)
 
@@ -37,8 +37,12 @@ static bool fits(const struct spool *spool, __u64 size, struct machine machine)
 
 static __u64 bisect_strict(const struct spool *spool)
 {
-	__u64 low = spool->peak / GRAIN * GRAIN, high = plus_part(low, 8);
+	__u64 page = getpagesize(), low = MAX(spool->peak / GRAIN * GRAIN, page);
+	__u64 high = plus_part(low, 8);
 
+	/* No arena is smaller. */
+	if (low == page && fits(spool, page, (struct machine){}))
+		return page;
 	while (!fits(spool, high, (struct machine){})) {
 		low = high;
 		high = plus_part(high, 2);
@@ -51,16 +55,28 @@ static __u64 bisect_strict(const struct spool *spool)
 	return high;
 }
 
-/* Raises @size until it passes @trials in a row, the first MACHINES of them on one CPU. */
-static __u64 climb(const struct spool *spool, __u64 size, bool strict, unsigned int trials)
+static struct machine by_chance(unsigned int trial)
+{
+	return (struct machine){ .cpus = 1 << trial % MACHINES, .seed = trial };
+}
+
+static struct machine strict_by_chance(unsigned int trial)
+{
+	return (struct machine){ .seed = trial };
+}
+
+/* What "replay" meets: a caller that stays on one CPU, of any machine, and a strict arena. */
+static struct machine as_replayed(unsigned int trial)
+{
+	return (struct machine){ .cpus = trial < MACHINES ? 1 << trial : 0 };
+}
+
+/* Raises @size until it passes every one of @trials. */
+static __u64 climb(const struct spool *spool, __u64 size,
+		   struct machine (*machine)(unsigned int trial), unsigned int trials)
 {
 	for (unsigned int trial = 0, passed = 0; passed < trials;) {
-		struct machine machine = {
-			.cpus = strict ? 0 : 1 << trial % MACHINES,
-			.seed = trial / MACHINES ? trial : 0,
-		};
-
-		if (fits(spool, size, machine)) {
+		if (fits(spool, size, machine(trial))) {
 			trial = (trial + 1) % trials;
 			passed++;
 		} else {
@@ -72,12 +88,22 @@ static __u64 climb(const struct spool *spool, __u64 size, bool strict, unsigned 
 }
 
 /* For a layout that depends on chance: what passes many trials, and a margin for the rest. */
-static __u64 settle(const struct spool *spool, __u64 size, bool strict)
+static __u64 settle(const struct spool *spool, __u64 size,
+		    struct machine (*machine)(unsigned int trial))
 {
 	unsigned int trials = MIN(MAX(TRIAL_STEPS / spool->steps, MIN_TRIALS), MAX_TRIALS);
 
-	size = climb(spool, size, strict, trials);
-	return climb(spool, plus_part(size, MARGIN), strict, MACHINES);
+	return plus_part(climb(spool, size, machine, trials), MARGIN);
+}
+
+/* Only an alignment above a page leaves a strict arena's layout to chance. */
+static __u64 fit_strict(const struct spool *spool)
+{
+	__u64 size = bisect_strict(spool);
+
+	if (spool->max_align <= (__u64)getpagesize())
+		return size;
+	return climb(spool, settle(spool, size, strict_by_chance), strict_by_chance, 1);
 }
 
 static void print_size(const char *label, __u64 size, const struct spool *spool, const char *use)
@@ -90,8 +116,9 @@ static void print_text(const struct spool *spool, __u64 size, __u64 strict_size)
 {
 	print_size("size", size, spool, "for any arena that is not debug");
 	print_size("strict_size", strict_size, spool, "for a strict arena only");
-	printf("%-12s %11llu  %7s  in %llu operations, with up to %u blocks\n", "peak_live",
-	       spool->peak, size_text(spool->peak).text, spool->steps, spool->slots);
+	printf("%-12s %11llu  %7s  over %s, with up to %s\n", "peak_live", spool->peak,
+	       size_text(spool->peak).text, count_text(spool->steps, "operation").text,
+	       count_text(spool->slots, "block").text);
 }
 
 static void print_object(const struct spool *spool, __u64 size, __u64 strict_size)
@@ -117,12 +144,8 @@ int fit_main(const struct args *args)
 	if (spool.peak_padded > MAX_PEAK)
 		errx(EXIT_FAILURE, "the trace has over 1T live at once; does it free its blocks?");
 
-	strict_size = bisect_strict(&spool);
-	if (spool.max_align > (__u64)getpagesize())
-		strict_size = settle(&spool, strict_size, true);
-	size = settle(&spool, strict_size, false);
-	while (!fits(&spool, size, (struct machine){}))
-		size = climb(&spool, plus_part(size, CLIMB), false, MACHINES);
+	strict_size = fit_strict(&spool);
+	size = climb(&spool, settle(&spool, strict_size, by_chance), as_replayed, MACHINES + 1);
 	progress_finish();
 
 	(args->json ? print_object : print_text)(&spool, size, strict_size);

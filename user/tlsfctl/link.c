@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <netlink/genl/ctrl.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "args.h"
@@ -169,7 +170,7 @@ void link_check(const struct link *link, int error)
 
 	if (!error)
 		return;
-	if (!*link->message && (error == -EPERM || error == -EACCES))
+	if (error == -EPERM && (!*link->message || strstr(why, "CAP_SYS_ADMIN")))
 		errx(EXIT_FAILURE, "permission denied: run this as root, outside any container");
 	if (!*link->message && error == -ENOENT)
 		errx(EXIT_FAILURE, "the tlsf module was unloaded");

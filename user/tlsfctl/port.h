@@ -6,7 +6,3 @@
 
 /* Nothing is stored in the blocks, so a realloc has nothing to move. */
 #define TLSF_COPY(to, from, n)	((void)(to), (void)(from), (void)(n))
-
-/* Each CPU's share of what an arena's caches may hold. */
-extern unsigned long simulated_cache_limit;
-#define TLSF_CACHE_LIMIT	simulated_cache_limit

@@ -37,6 +37,14 @@ struct text age_text(__u64 milliseconds)
 	return out;
 }
 
+struct text count_text(__u64 count, const char *noun)
+{
+	struct text out;
+
+	snprintf(out.text, sizeof(out.text), "%llu %s%s", count, noun, count == 1 ? "" : "s");
+	return out;
+}
+
 const char *printable(const char *text)
 {
 	static char out[4096];
@@ -114,8 +122,9 @@ void put_rate(struct json_object *result, __u64 ops, double seconds)
 
 void print_rate(const char *command, const struct json_object *result)
 {
-	printf("%s: %llu operations in %s s, %llu per second\n", command, get_number(result, "ops"),
-	       get_text(result, "seconds"), get_number(result, "ops_per_second"));
+	printf("%s: %s in %s s, %llu per second\n", command,
+	       count_text(get_number(result, "ops"), "operation").text, get_text(result, "seconds"),
+	       get_number(result, "ops_per_second"));
 }
 
 void flush_output(void)

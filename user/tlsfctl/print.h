@@ -39,6 +39,9 @@ void flush_output(void);
 struct text size_text(__u64 bytes);
 struct text age_text(__u64 milliseconds);
 
+/* "1 block", "2 blocks". */
+struct text count_text(__u64 count, const char *noun);
+
 /* @text, with what a terminal would act on escaped. It lasts until the next call. */
 const char *printable(const char *text);
 

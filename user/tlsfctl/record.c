@@ -111,14 +111,15 @@ static struct text count_live(struct recording *recording, const struct args *ar
 /* What the trace lacks is said in it too, for whoever gets only the file. */
 static void describe(FILE *file, const char *prefix, const struct recording *recording)
 {
-	fprintf(file, "%srecorded %llu operations\n", prefix, recording->ops);
+	fprintf(file, "%srecorded %s\n", prefix, count_text(recording->ops, "operation").text);
 	if (recording->already_used || (recording->strangers && !recording->lost))
 		fprintf(file, "%sblocks were already live, and are left out: %llu, in %s; %s\n",
 			prefix, MAX(recording->already_live, recording->strangers),
 			size_text(recording->already_used).text, "add that to what 'fit' finds");
 	if (recording->failures)
-		fprintf(file, "%s%llu requests failed, and are left out: %s\n", prefix,
-			recording->failures, "raise the arena's max, and record again");
+		fprintf(file, "%s%s failed, which the trace leaves out: %s\n", prefix,
+			count_text(recording->failures, "request").text,
+			"raise the arena's max, and record again");
 	if (recording->lost)
 		fprintf(file, "%s%llu events were lost, so the trace is incomplete: %s\n", prefix,
 			recording->lost, "record to faster storage, or at a higher priority");

@@ -97,8 +97,8 @@ static void report(const struct args *args, struct json_object *result)
 		print_json(stdout, result);
 	} else {
 		print_rate("replay", result);
-		printf("replay: %llu failures; at their peaks, %s live, %s used, %s capacity\n",
-		       get_number(result, "failures"),
+		printf("replay: %s; at their peaks, %s live, %s used, %s capacity\n",
+		       count_text(get_number(result, "failures"), "failure").text,
 		       size_text(get_number(result, "peak_live")).text,
 		       size_text(get_number(result, "peak_used")).text,
 		       size_text(get_number(result, "peak_capacity")).text);

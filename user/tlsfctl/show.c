@@ -43,20 +43,15 @@ static const struct column detail_columns[] = {
 static const struct cause {
 	const char *counter;
 	const char *meaning;
-	const char *remedy;
+	const char *survey;	/* the verb that shows more */
+	const char *setting;	/* the one that helps */
 } causes[] = {
-	{ "failed_full", "too little was free, and it could not grow",
-	  "Raise the ceiling with 'arena set NAME max SIZE'; 'arena owners' shows who holds it." },
-	{ "failed_fragmented", "enough was free, but not in one piece",
-	  "Raise the ceiling with 'arena set NAME max SIZE'; 'arena map' shows the holes." },
-	{ "failed_garbage", "the space was held by blocks not yet collected",
-	  "The driver should collect sooner; until then, use 'arena set NAME max SIZE'." },
-	{ "failed_reserve", "the caller could not wait for it to grow",
-	  "Keep more ready with 'arena set NAME reserve SIZE', or raise its size." },
-	{ "failed_contended", "an NMI found it locked",
-	  "No limit helps: allocation in NMI is best effort." },
-	{ "failed_injected", "fail-every made them fail",
-	  "Turn that off with 'arena set NAME fail-every 0'." },
+	{ "failed_full", "too little was free, and it could not grow", "owners", "max SIZE" },
+	{ "failed_fragmented", "enough was free, but not in one piece", "map", "max SIZE" },
+	{ "failed_garbage", "the driver had yet to collect its garbage", "map", "max SIZE" },
+	{ "failed_reserve", "the caller could not wait for it to grow", NULL, "reserve SIZE" },
+	{ "failed_contended", "an NMI found it locked, which no limit can help", NULL, NULL },
+	{ "failed_injected", "fail-every made them fail", NULL, "fail-every 0" },
 	{}
 };
 
@@ -124,14 +119,25 @@ static void print_details(const struct json_object *arena)
 	json_object_put(rows);
 }
 
+static void print_cause(const struct json_object *arena, const struct cause *cause)
+{
+	const char *name = get_text(arena, "name");
+
+	printf("\n%s %llu: %s.\n", cause->counter, get_number(arena, cause->counter),
+	       cause->meaning);
+	if (cause->survey)
+		printf("  To see more:  tlsfctl arena %s %s\n", cause->survey, name);
+	if (cause->setting)
+		printf("  To end it:    tlsfctl arena set %s %s\n", name, cause->setting);
+}
+
 static void print_failures(const struct json_object *arena)
 {
 	const struct json_object *last = json_object_object_get(arena, "last_failure");
 
 	for (const struct cause *cause = causes; cause->counter; cause++)
 		if (get_number(arena, cause->counter))
-			printf("\n%s %llu: %s.\n  %s\n", cause->counter,
-			       get_number(arena, cause->counter), cause->meaning, cause->remedy);
+			print_cause(arena, cause);
 	if (last)
 		printf("\nLast failure: %llu bytes for %s, %s ago (%s).\n",
 		       get_number(last, "size"), get_text(last, "caller") ?: "unknown",
@@ -142,12 +148,13 @@ static void print_failures(const struct json_object *arena)
 static void print_arena(const struct json_object *arena)
 {
 	print_details(arena);
-	print_failures(arena);
-	if (get_number(arena, "misuses"))
-		puts("\nCalls were refused as misuse: dmesg names their callers.");
 	if (get_text(arena, "corruption"))
 		printf("\nFrozen as corrupt: %s.\n  %s\n", get_text(arena, "corruption"),
-		       "Every request fails until its module is reloaded; dmesg has the report.");
+		       "Every request fails, whatever the limits; dmesg has the report.");
+	else
+		print_failures(arena);
+	if (get_number(arena, "misuses"))
+		puts("\nCalls were refused as misuse: dmesg names their callers.");
 	if (get_number(arena, "destroyed"))
 		puts("\nDestroyed with live blocks: its memory goes when they are freed.");
 }

@@ -1,17 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
+/*
+ * A strict arena makes exactly these calls. For one with caches this is a
+ * likeness, built from the same steps: close enough to show how much a trace's
+ * needs vary, but not to place each block where the kernel does.
+ */
 #include <sys/mman.h>
 #include <unistd.h>
 
 #include "args.h"
 #include "simulate.h"
-#include "tlsf_heap.h"
+#include "tlsf_cache.h"
 #include "util.h"
 
-/* The core's own TLSF_CACHE_LIMIT, which port.h replaces. */
-#define MAX_CACHE_SHARE	(2UL << 20)
 #define MAX_STAY	4096
-
-unsigned long simulated_cache_limit;
 
 struct arena {
 	struct machine machine;
@@ -23,15 +24,47 @@ struct arena {
 	void **blocks;			/* by slot */
 };
 
+/* The caller's cache, ready for a refill or a spill. */
+static struct tlsf_cache *tuned_cache(struct arena *arena)
+{
+	size_t share = tlsf_cache_share(&arena->heap, __builtin_ctz(arena->machine.cpus));
+
+	tlsf_cache_set_limit(arena->cache, tlsf_heap_is_tight(&arena->heap) ? 0 : share);
+	arena->cache->rounds = true;
+	return arena->cache;
+}
+
+static struct tlsf_block *take_cached(struct arena *arena, size_t size, size_t align)
+{
+	struct tlsf_heap *heap = &arena->heap;
+
+	if (align <= TLSF_GRAIN)
+		return tlsf_cache_hit(arena->cache, heap, size) ?:
+		       tlsf_cache_refill(tuned_cache(arena), heap, size);
+	return tlsf_cache_dig(arena->cache, heap, size, align) ?:
+	       tlsf_cache_take_aligned(tuned_cache(arena), heap, size, align);
+}
+
+static void give(struct arena *arena, void *block)
+{
+	size_t size = tlsf_size(tlsf_block_of(block));
+
+	if (!arena->cache || size > TLSF_CACHE_MAX_BLOCK)
+		tlsf_heap_free(&arena->heap, block);
+	else if (!tlsf_cache_put(arena->cache, &arena->heap, block, size))
+		tlsf_cache_overflow(tuned_cache(arena), &arena->heap, tlsf_block_of(block));
+}
+
 static void *try_request(struct arena *arena, const struct step *step, void *block)
 {
 	size_t align = 1UL << step->align_shift;
 
 	if (step->kind == TRACE_REALLOC)
-		return arena->cache ? tlsf_cache_realloc(arena->cache, block, step->size) :
-				      tlsf_heap_realloc(&arena->heap, block, step->size);
-	block = arena->cache ? tlsf_cache_alloc_aligned(arena->cache, step->size, align) :
-			       tlsf_heap_alloc_aligned(&arena->heap, step->size, align);
+		return tlsf_heap_realloc(&arena->heap, block, step->size);
+	if (arena->cache && tlsf_cache_serves(step->size))
+		block = tlsf_hand_out(&arena->heap, take_cached(arena, step->size, align));
+	else
+		block = tlsf_heap_alloc_aligned(&arena->heap, step->size, align);
 	return block ?: tlsf_heap_search(&arena->heap, step->size, align);
 }
 
@@ -59,9 +92,9 @@ static bool run_step(struct arena *arena, const struct step *step)
 	if (arena->stay && !--arena->stay)
 		migrate(arena);
 	if (step->kind == TRACE_FREE)
-		return !(arena->cache ? tlsf_cache_free(arena->cache, *block) :
-					tlsf_heap_free(&arena->heap, *block));
-	*block = request(arena, step, *block);
+		give(arena, *block);
+	else
+		*block = request(arena, step, *block);
 	return *block;
 }
 
@@ -77,11 +110,10 @@ static bool run_steps(struct arena *arena, const struct spool *spool)
 	return true;
 }
 
-static void add_caches(struct arena *arena, __u64 size)
+static void add_caches(struct arena *arena)
 {
 	unsigned int cpus = arena->machine.cpus;
 
-	simulated_cache_limit = MIN(size / 16 / cpus, MAX_CACHE_SHARE);
 	arena->caches = allocated(calloc(cpus, sizeof(*arena->caches)));
 	arena->cache = arena->caches;
 	arena->stay = !!arena->machine.seed;
@@ -103,7 +135,7 @@ static bool run_arena(const struct spool *spool, char *memory, __u64 size, struc
 	for (__u64 start = region; start < size; start += region)
 		tlsf_heap_add_region(&arena.heap, memory + start, MIN(size - start, region));
 	if (machine.cpus)
-		add_caches(&arena, size);
+		add_caches(&arena);
 	fits = run_steps(&arena, spool);
 	free(arena.caches);
 	free(arena.blocks);

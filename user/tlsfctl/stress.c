@@ -82,8 +82,9 @@ static void judge(struct link *link, const char *arena, struct json_object *resu
 static void print_text(struct json_object *result)
 {
 	print_rate("stress", result);
-	printf("stress: %llu blocks, %llu requests refused for lack of memory, %s read back\n",
-	       get_number(result, "blocks"), get_number(result, "refused"),
+	printf("stress: %s allocated, %llu refused for lack of memory, %s read back\n",
+	       count_text(get_number(result, "blocks"), "block").text,
+	       get_number(result, "refused"),
 	       size_text(get_number(result, "bytes_compared")).text);
 	if (get_number(result, "ok"))
 		puts("stress: ok: no mismatch, and the arena verifies");
@@ -121,8 +122,9 @@ int stress_main(const struct args *args)
 	put_number(result, "seed", load.seed);
 	put_number(result, "threads", threads);
 	if (!args->json)
-		printf("stress: seed %u, %llu threads, sizes %u:%u, arena %s\n", load.seed, threads,
-		       load.min_size, load.max_size, load.arena);
+		printf("stress: seed %u, %s, sizes %u:%u, arena %s\n", load.seed,
+		       count_text(threads, "thread").text, load.min_size, load.max_size,
+		       load.arena);
 	flush_output();
 
 	run_workers(args, &load, threads, result);

@@ -19,12 +19,13 @@ static void print_region(const struct json_object *region)
 {
 	const char *map = get_text(region, "map") ?: "";
 
-	printf("region %llu: %s%s, %s used, %s cached, %s free in %llu, the largest %s\n",
+	printf("region %llu: %s%s, %s used, %s cached, %s free in %s, the largest %s\n",
 	       get_number(region, "index"), size_text(get_number(region, "size")).text,
 	       get_number(region, "given") ? " (the driver's own)" : "",
 	       size_text(get_number(region, "used")).text,
 	       size_text(get_number(region, "cached")).text,
-	       size_text(get_number(region, "free")).text, get_number(region, "free_blocks"),
+	       size_text(get_number(region, "free")).text,
+	       count_text(get_number(region, "free_blocks"), "piece").text,
 	       size_text(get_number(region, "largest")).text);
 	for (size_t start = 0; start < strlen(map); start += MAP_WIDTH)
 		printf("  |%.*s|\n", MAP_WIDTH, map + start);
@@ -81,7 +82,7 @@ static void need_debug(struct link *link, const char *arena)
 	warnx("%s: only a debug arena records its owners", arena);
 	if (get_number(description, "managed"))
 		errx(EXIT_FAILURE, "add it again with 'debug'");
-	errx(EXIT_FAILURE, "write '%s,debug' to /sys/module/tlsf/parameters/arenas, and reload %s",
+	errx(EXIT_FAILURE, "add '%s,debug' to /sys/module/tlsf/parameters/arenas, and reload %s",
 	     name, get_text(description, "module"));
 }
 

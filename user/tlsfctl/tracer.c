@@ -105,8 +105,8 @@ static void enable_event(enum call_kind kind, const char *arena)
 		tracer.values[kind][i] = tep_find_field(tracer.events[kind], value_names[i]);
 
 	snprintf(filter, sizeof(filter), "arena == \"%s\"", arena);
-	check(!tracefs_event_file_write(tracer.instance, SYSTEM, name, "filter", filter) &&
-	      !tracefs_event_file_write(tracer.instance, SYSTEM, name, "enable", "1"),
+	check(tracefs_event_file_write(tracer.instance, SYSTEM, name, "filter", filter) >= 0 &&
+	      tracefs_event_file_write(tracer.instance, SYSTEM, name, "enable", "1") >= 0,
 	      "enable the tlsf tracepoints");
 }
 

@@ -106,10 +106,10 @@ static void flush(struct worker *worker)
 /* No block is visited twice in a batch, so the model is current for each. */
 static void run_batch(struct worker *worker)
 {
-	__u32 count = worker->model.count;
+	__u32 count = worker->model.count, first = below(worker, count);
 
 	for (__u32 i = 0; i < count && batch_has_room(&worker->batch, VISIT_OPS, VISIT_BYTES); i++)
-		visit(worker, worker->next_handle++ % count);
+		visit(worker, (first + i) % count);
 	worker->load->done += worker->batch.count;
 	flush(worker);
 }

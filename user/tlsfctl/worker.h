@@ -21,7 +21,6 @@ struct worker {
 	struct load *load;
 	__u64 left;		/* operations */
 	unsigned short random[3];
-	__u32 next_handle;
 	pthread_t thread;
 	struct link link;
 	struct batch batch;

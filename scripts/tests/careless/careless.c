@@ -1,0 +1,43 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A driver with two bugs, for tlsfctl to show: a leak, and a write before a block. */
+#include <linux/module.h>
+#include <linux/sizes.h>
+#include <linux/tlsf.h>
+
+static struct tlsf_arena *leaky, *spoiled;
+static void *leaked;
+
+static struct tlsf_arena *create(const char *name, unsigned int flags)
+{
+	return tlsf_arena_create(&(struct tlsf_arena_config){ name, SZ_64K, .flags = flags });
+}
+
+/* Not __init, whose symbols are gone by the time that anybody asks who called. */
+static int careless_init(void)
+{
+	u8 *block;
+
+	leaky = create("leaky", TLSF_ARENA_DEBUG);
+	spoiled = create("spoiled", TLSF_ARENA_STRICT);
+	if (IS_ERR(leaky) || IS_ERR(spoiled))
+		return -ENOMEM;
+	leaked = tlsf_alloc(leaky, 1000, GFP_KERNEL);
+	block = tlsf_alloc(spoiled, 1000, GFP_KERNEL);
+	if (!leaked || !block)
+		return -ENOMEM;
+	tlsf_arena_destroy(leaky);
+	memset(block - 8, 0xff, 8);
+	return 0;
+}
+module_init(careless_init);
+
+static void __exit careless_exit(void)
+{
+	tlsf_free(leaky, leaked);
+	tlsf_arena_reset(spoiled);
+	tlsf_arena_destroy(spoiled);
+}
+module_exit(careless_exit);
+
+MODULE_DESCRIPTION("Misuses tlsf arenas, for the tests of tlsfctl");
+MODULE_LICENSE("GPL");
