@@ -166,6 +166,66 @@ static void a_reset_empties_it_before_the_next_hit(struct kunit *test)
 	}
 }
 
+static void a_size_that_repeats_is_not_rounded(struct kunit *test)
+{
+	const size_t size = 380 * TLSF_GRAIN - TLSF_HEADER;
+	u8 *ptr, *small;
+
+	heap_restart(test, heap_map(test, SZ_1M), SZ_1M);
+	small = heap_alloc(test, 100);
+	ptr = heap_cache_alloc(test, size);
+	KUNIT_ASSERT_EQ(test, tlsf_heap_usable_size(heap_of(test), ptr), size);
+	heap_cache_free(test, ptr);
+	KUNIT_ASSERT_PTR_EQ(test, heap_cache_alloc(test, size), ptr);
+	heap_cache_free(test, ptr);
+	KUNIT_ASSERT_TRUE(test, heap_cache_alloc(test, size + 1) != ptr);
+	KUNIT_ASSERT_PTR_EQ(test, tlsf_cache_realloc(cache_of(test), small, size), (void *)ptr);
+}
+
+static void an_aligned_request_passes_over_a_block_that_is_too_small(struct kunit *test)
+{
+	const size_t size = 380 * TLSF_GRAIN - TLSF_HEADER;
+	u8 *smaller, *ptr[2];
+
+	heap_restart(test, heap_map(test, SZ_1M), SZ_1M);
+	heap_misalign(test, 512, 0);
+	smaller = heap_alloc(test, size - TLSF_GRAIN);
+	heap_misalign(test, 512, 0);
+	heap_alloc_row(test, ptr, ARRAY_SIZE(ptr), size);
+	heap_cache_free(test, smaller);
+	heap_cache_free(test, ptr[1]);
+	heap_cache_free(test, ptr[0]);
+	KUNIT_ASSERT_PTR_EQ(test, tlsf_cache_alloc_aligned(cache_of(test), size, 512),
+			    (void *)ptr[0]);
+	ptr[0] = tlsf_cache_alloc_aligned(cache_of(test), size, 512);
+	KUNIT_ASSERT_GE(test, tlsf_heap_usable_size(heap_of(test), ptr[0]), size);
+}
+
+static void a_large_block_shrinks_by_however_little(struct kunit *test)
+{
+	const size_t size = 2 * TLSF_CACHE_MAX;
+	u8 *ptr;
+
+	heap_restart(test, heap_map(test, SZ_1M), SZ_1M);
+	ptr = heap_cache_alloc(test, size + 64);
+	KUNIT_ASSERT_PTR_EQ(test, tlsf_cache_realloc(cache_of(test), ptr, size), (void *)ptr);
+	KUNIT_ASSERT_EQ(test, heap_stats(test).used, TLSF_BLOCK_SIZE(size));
+}
+
+static void it_stands_down_once_the_free_space_is_in_small_pieces(struct kunit *test)
+{
+	for (size_t piece = SZ_1M; piece <= 3 * SZ_1M; piece *= 3) {
+		u8 *ptr[8];
+
+		heap_restart(test, heap_map(test, 8 * piece + SZ_4K), 8 * piece + SZ_4K);
+		heap_alloc_row(test, ptr, ARRAY_SIZE(ptr), piece);
+		for (size_t i = 0; i < ARRAY_SIZE(ptr); i += 2)
+			heap_free(test, ptr[i]);
+		heap_cache_free(test, heap_cache_alloc(test, 100));
+		KUNIT_ASSERT_EQ(test, heap_bytes_in(test, TLSF_BLOCK_CACHED) != 0, piece > SZ_1M);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(freed_blocks_stay_unmerged_and_come_back),
 	KUNIT_CASE(every_size_comes_back_to_its_bin),
@@ -178,6 +238,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_cached_block_serves_an_aligned_request),
 	KUNIT_CASE(a_reset_empties_it_before_the_next_free),
 	KUNIT_CASE(a_reset_empties_it_before_the_next_hit),
+	KUNIT_CASE(a_size_that_repeats_is_not_rounded),
+	KUNIT_CASE(an_aligned_request_passes_over_a_block_that_is_too_small),
+	KUNIT_CASE(a_large_block_shrinks_by_however_little),
+	KUNIT_CASE(it_stands_down_once_the_free_space_is_in_small_pieces),
 	{}
 };
 

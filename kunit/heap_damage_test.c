@@ -188,6 +188,33 @@ static void a_free_that_spills_reports_a_broken_seal(struct kunit *test)
 	stage(test);
 }
 
+static void a_cache_that_is_full_passes_the_reason_on(struct kunit *test)
+{
+	struct heap_scene scene = stage(test);
+	void *ptr = tlsf_payload(block_before(scene.large));
+
+	heap_alloc(test, heap_stats(test).largest);
+	tlsf_cache_flush(cache_of(test));
+	scene.large->next = -1;
+	heap_snapshot(test);
+	ASSERT_STATUS(test, tlsf_cache_free(cache_of(test), ptr), TLSF_BAD_TAG);
+	KUNIT_ASSERT_NULL(test, tlsf_cache_realloc(cache_of(test), ptr, SCENE_SIZE / 2));
+	gave_up(test, TLSF_BAD_TAG);
+}
+
+static void a_port_can_survive_reads_between_regions(struct kunit *test)
+{
+	struct heap_scene scene = heap_scene_between_fences(test);
+	struct tlsf_block *block = block_after(scene.large);
+
+	if (!TLSF_PEEK_IS_SAFE)
+		kunit_skip(test, "needs TLSF_PEEK");
+	ASSERT_STATUS(test, tlsf_heap_free(heap_of(test), memory_of(test) - SZ_4K),
+		      TLSF_BAD_POINTER);
+	*tlsf_footer_before(block) += SZ_32K;
+	assert_not_freed(test, block, TLSF_BAD_FOOTER);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_free_checks_the_block_after),
 	KUNIT_CASE(a_free_after_a_free_block_checks_it_too),
@@ -202,6 +229,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_removal_checks_the_last_block),
 	KUNIT_CASE(a_cache_follows_no_link_whose_seal_is_broken),
 	KUNIT_CASE(a_free_that_spills_reports_a_broken_seal),
+	KUNIT_CASE(a_cache_that_is_full_passes_the_reason_on),
+	KUNIT_CASE(a_port_can_survive_reads_between_regions),
 	{}
 };
 

@@ -13,8 +13,8 @@
 #define MODEL_REGIONS	4
 #define MODEL_CACHES	2
 #define MODEL_BLOCKS	160
-#define MODEL_HOLES	2048
-#define MODEL_WINDOW	HEAP_MAP_ALIGN	/* holds a region and its margins; a fence follows */
+#define MODEL_HOLES	4096
+#define MODEL_WINDOW	(2 * HEAP_MAP_ALIGN)	/* for a region and its margins; a fence follows */
 #define MODEL_MARGIN	32
 #define MODEL_CANARY	0xa5
 

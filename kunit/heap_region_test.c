@@ -70,6 +70,7 @@ static void regions_beyond_a_link_are_refused(struct kunit *test)
 	ASSERT_ADD(test, (void *)(mem - reach), SZ_4K, TLSF_OUT_OF_REACH);
 	if (reach <= SIZE_MAX / 2) {
 		ASSERT_ADD(test, (void *)(mem + reach), SZ_4K, TLSF_OUT_OF_REACH);
+		ASSERT_ADD(test, (void *)(mem + SIZE_MAX / 2 - SZ_1K), SZ_4K, TLSF_OUT_OF_REACH);
 		ASSERT_ADD(test, (void *)(mem - reach - SZ_4K), 2 * SZ_4K, TLSF_OUT_OF_REACH);
 	}
 	ASSERT_LAYOUT(test, "F");

@@ -59,6 +59,6 @@ struct heap_scene heap_scene_between_fences(struct kunit *test)
 	ASSERT_OK(test, tlsf_heap_add_region(heap_of(test), mem, HEAP_SIZE));
 	painted(heap_alloc(test, heap_stats(test).largest));
 	ASSERT_OK(test, tlsf_heap_add_region(heap_of(test), mem + 4 * HEAP_SIZE, HEAP_SIZE));
-	painted(heap_alloc(test, HEAP_SIZE - SZ_1K));
+	painted(heap_alloc(test, HEAP_SIZE - SZ_4K));
 	return scene;
 }

@@ -123,6 +123,22 @@ static void merge_it_upwards(struct kunit *test, struct tlsf_block *block)
 	heap_free(test, tlsf_payload(block_after(block)));
 }
 
+static void merge_it_into_the_tail(struct kunit *test, struct tlsf_block *block)
+{
+	struct tlsf_block *second_pin = block_after(block_after(block_after(block)));
+
+	heap_free(test, tlsf_payload(block_after(second_pin)));
+	heap_free(test, tlsf_payload(second_pin));
+	merge_it_upwards(test, block);
+}
+
+/* At every other address, all that is left of it is padding. */
+static void take_it_aligned(struct kunit *test, struct tlsf_block *block)
+{
+	heap_alloc(test, tlsf_payload_size(block));
+	heap_alloc_aligned(test, 100, 2 * TLSF_GRAIN);
+}
+
 /* Gives the block found, after @meddle has been at the second candidate. */
 static void *search_despite(struct kunit *test,
 			    void (*meddle)(struct kunit *test, struct tlsf_block *block))
@@ -142,15 +158,17 @@ static void *search_despite(struct kunit *test,
 static void a_search_outlives_its_candidate(struct kunit *test)
 {
 	static void (*const meddle[])(struct kunit *test, struct tlsf_block *block) = {
-		take_it, merge_it_downwards, merge_it_upwards,
+		take_it, take_it_aligned, merge_it_downwards, merge_it_upwards,
+		merge_it_into_the_tail,
 	};
 
-	for (size_t i = 0; i < ARRAY_SIZE(meddle); i++) {
+	for (size_t i = 0; i < 2 * ARRAY_SIZE(meddle); i++) {
 		u8 *hidden;
 
 		tlsf_heap_reset(heap_of(test));
+		heap_misalign(test, 64, i % 2 * TLSF_GRAIN);
 		hidden = heap_hide(test, 8);
-		KUNIT_ASSERT_PTR_EQ(test, search_despite(test, meddle[i]), (void *)hidden);
+		KUNIT_ASSERT_PTR_EQ(test, search_despite(test, meddle[i / 2]), (void *)hidden);
 		ASSERT_OK(test, tlsf_heap_verify(heap_of(test), NULL));
 	}
 }
@@ -171,12 +189,24 @@ static void a_cache_can_be_checked_by_itself(struct kunit *test)
 	heap_roll_back(test);
 }
 
+static void each_list_starts_where_the_one_before_ends(struct kunit *test)
+{
+	for (size_t size = TLSF_GRAIN; size < TLSF_MAX_REGION / 2; size += size / 50 + 1) {
+		size_t list = tlsf_list_of(size), floor = tlsf_list_floor(list);
+
+		KUNIT_ASSERT_LE(test, floor, size);
+		KUNIT_ASSERT_EQ(test, tlsf_list_of(floor), list);
+		KUNIT_ASSERT_TRUE(test, !list || tlsf_list_of(floor - 1) == list - 1);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_visitor_may_verify_and_stop),
 	KUNIT_CASE(a_walk_meets_a_lasting_block_once),
 	KUNIT_CASE(a_changing_heap_verifies_as_far_as_it_can),
 	KUNIT_CASE(a_search_outlives_its_candidate),
 	KUNIT_CASE(a_cache_can_be_checked_by_itself),
+	KUNIT_CASE(each_list_starts_where_the_one_before_ends),
 	{}
 };
 

@@ -148,6 +148,9 @@ static void not_free(struct kunit *test)
 	tlsf_change_next(scene.free[2], 0, link_to(test, scene.last));
 	scene.last->prev = link_to(test, scene.free[2]);
 	found(test, TLSF_NOT_FREE, scene.last);
+	tlsf_push(heap_of(test), TLSF_LISTS - 1, (void *)scene.first + 64, TLSF_MIN_BLOCK);
+	heap_of(test)->head[TLSF_LISTS - 1] = link_to(test, scene.padding);
+	found(test, TLSF_NOT_FREE, scene.padding);
 }
 
 /* The ring's links are all returned, but no head leads to it. */
@@ -194,6 +197,25 @@ static void bad_counter(struct kunit *test)
 	found(test, TLSF_BAD_COUNTER, NULL);
 }
 
+static void a_list_that_is_a_ring_is_not_followed(struct kunit *test)
+{
+	struct heap_scene scene = stage(test);
+
+	forge_link(test, scene.free[2], scene.free[0]);
+	found(test, TLSF_BAD_LINK, scene.free[0]);
+}
+
+static void a_bad_region_is_not_believed_about_a_link(struct kunit *test)
+{
+	struct heap_scene scene = stage(test);
+	struct tlsf_region *third = (void *)region_of(test) + 2 * HEAP_SIZE;
+
+	scene.large->next = link_to(test, (void *)third + TLSF_REGION_HEAD);
+	third->end = ~third->end;
+	found(test, TLSF_BAD_LINK, scene.large);
+	third->end = ~third->end;
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_sound_heap_gets_an_empty_report),
 	KUNIT_CASE(a_report_has_the_neighbouring_headers),
@@ -209,6 +231,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(bad_bitmap),
 	KUNIT_CASE(bad_tail),
 	KUNIT_CASE(bad_counter),
+	KUNIT_CASE(a_list_that_is_a_ring_is_not_followed),
+	KUNIT_CASE(a_bad_region_is_not_believed_about_a_link),
 	{}
 };
 

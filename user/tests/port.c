@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The hooks of port.h. */
 #include <assert.h>
-#include <stdint.h>
 #include <string.h>
 
 #include "port.h"
@@ -20,9 +19,10 @@ void port_clear(void *to, size_t n)
 }
 
 /* As if another holder came first, now and then. */
-bool port_wins_race(void)
+bool port_wins_race(uint64_t word, uint64_t old)
 {
 	static unsigned int races;
 
+	assert(word == old);
 	return ++races % 3;
 }
