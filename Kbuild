@@ -26,10 +26,9 @@ tlsf-raw := $(filter kmod/heap/%,$(tlsf-y)) $(addprefix kmod/,alloc.o arena.o ca
 $(foreach object,$(tlsf-raw),$(eval KASAN_SANITIZE_$(object) := n) \
 	$(eval KASAN_SANITIZE_$(notdir $(object)) := n))
 
-tlsf-has = $(if $(wildcard $(tlsf-dir)/$(1)Kbuild),$(1))
-obj-$(CONFIG_TLSF_SAMPLE) += $(call tlsf-has,kmod/sample/)
-obj-$(CONFIG_TLSF_BENCH) += $(call tlsf-has,kmod/bench/)
-obj-$(CONFIG_TLSF_KUNIT_TEST) += $(call tlsf-has,kunit/)
+obj-$(CONFIG_TLSF_SAMPLE) += kmod/sample/
+obj-$(CONFIG_TLSF_BENCH) += kmod/bench/
+obj-$(CONFIG_TLSF_KUNIT_TEST) += kunit/
 
 # Distributions' bounds checks would add a third to a cache hit, whose indexes come from sizes
 # that the tag has vouched for. A kernel with KASAN is one for finding faults, and keeps them.
