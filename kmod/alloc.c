@@ -1,34 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Allocation: this CPU's cache, then the heap, then whatever a sleeping caller can wait for. */
+/* Allocation in bounded time: from this CPU's cache, or else from the heap. */
 #include <linux/export.h>
 
 #include "alloc.h"
-#include "capacity.h"
 #include "cpu_cache.h"
 #include "report.h"
+#include "shortage.h"
 #include "trace.h"
-
-/* Free blocks that an exhaustive search tries with interrupts off. */
-#define TLSF_SEARCH_SLICE 8
-
-static __always_inline size_t alignment_for(const struct tlsf_arena *arena, size_t align)
-{
-	return unlikely(arena->flags & TLSF_ARENA_DMA) ? tlsf_pad_alignment(arena->flags, align) :
-							 align;
-}
-
-/* As the page allocator does, never recurse from within reclaim. */
-static bool may_sleep(gfp_t gfp)
-{
-	return gfpflags_allow_blocking(gfp) && !(current->flags & PF_MEMALLOC);
-}
-
-/* Catches a sleeping flag in the wrong context on the first call, not on the first miss. */
-static __always_inline void check_context(gfp_t gfp)
-{
-	if (IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP))
-		might_sleep_if(gfpflags_allow_blocking(gfp));
-}
 
 static bool injected(struct tlsf_arena *arena)
 {
@@ -37,7 +15,7 @@ static bool injected(struct tlsf_arena *arena)
 	return every && !((unsigned int)atomic_inc_return(&arena->attempts) % every);
 }
 
-static noinline bool admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request)
+bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request)
 {
 	if (request->gfp & TLSF_GFP_REFUSED)
 		tlsf_misuse(arena, "unsupported-gfp-flags", request->caller);
@@ -54,56 +32,7 @@ static noinline bool admit_unusual(struct tlsf_arena *arena, const struct tlsf_r
 	return false;
 }
 
-static __always_inline bool is_usual(const struct tlsf_arena *arena, size_t size, gfp_t gfp)
-{
-	return likely(!(gfp & TLSF_GFP_REFUSED) && size - 1 < TLSF_MAX_ALLOC &&
-		      !READ_ONCE(arena->refusing));
-}
-
-bool tlsf_admit(struct tlsf_arena *arena, const struct tlsf_request *request)
-{
-	check_context(request->gfp);
-	return is_usual(arena, request->size, request->gfp) || admit_unusual(arena, request);
-}
-
-/* Low starts at 7/8 in use and ends at 3/4, so that a load near the mark raises it once. */
-static noinline void pass_low_mark(struct tlsf_arena *arena)
-{
-	const struct tlsf_heap *heap = &arena->heap;
-
-	arena->low = !arena->low;
-	arena->low_mark = heap->usable / 8 * (arena->low ? 6 : 7);
-	if (arena->low)
-		tlsf_raise(arena, TLSF_NOTICE_LOW, heap->usable - heap->used, NULL, 0);
-}
-
-static __always_inline void watch_level(struct tlsf_arena *arena)
-{
-	lockdep_assert_held(&arena->lock);
-	if (arena->reserve) {
-		if (tlsf_tail_size(&arena->heap) < arena->reserve &&
-		    unlikely(tlsf_largest_block(&arena->heap) < arena->reserve))
-			tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
-	} else if (unlikely((arena->heap.used > arena->low_mark) != arena->low)) {
-		pass_low_mark(arena);
-	}
-}
-
-void tlsf_watch_level(struct tlsf_arena *arena)
-{
-	watch_level(arena);
-}
-
-static __always_inline struct tlsf_block *taken(struct tlsf_arena *arena, struct tlsf_block *block)
-{
-	if (likely(block)) {
-		arena->allocs++;
-		watch_level(arena);
-	}
-	return block;
-}
-
-/* Allocates under the lock; with @cpu, in a way that suits its cache. */
+/* Allocates under the lock; with @cpu, through its cache. ERR_PTR(-EBUSY) in an NMI. */
 static __always_inline struct tlsf_block *take(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
 					       size_t payload, size_t align)
 {
@@ -115,15 +44,13 @@ static __always_inline struct tlsf_block *take(struct tlsf_arena *arena, struct 
 		return ERR_PTR(-EBUSY);
 	if (unlikely(heap->damage))
 		block = NULL;
-	else if (cpu && align <= TLSF_GRAIN)
-		block = tlsf_cache_refill(tlsf_cpu_cache(arena, cpu), heap, payload);
 	else if (cpu)
-		block = tlsf_cache_take_aligned(tlsf_cpu_cache(arena, cpu), heap, payload, align);
+		block = tlsf_cpu_refill(arena, cpu, payload, align);
 	else if (align <= TLSF_GRAIN)
 		block = tlsf_take(heap, tlsf_size_for(payload));
 	else
 		block = tlsf_take_aligned(heap, tlsf_size_for(payload), align);
-	taken(arena, block);
+	tlsf_taken(arena, block);
 	tlsf_unlock(arena, irqs);
 	return block;
 }
@@ -139,8 +66,7 @@ static noinline struct tlsf_block *take_cached(struct tlsf_arena *arena, size_t 
 	if (align <= TLSF_GRAIN)
 		block = tlsf_cache_hit(&cpu->cache, &arena->heap, payload);
 	else
-		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, payload, align) ?:
-			tlsf_cache_dig(&cpu->cache, &arena->heap, payload, align);
+		block = tlsf_cache_dig(&cpu->cache, &arena->heap, payload, align);
 	if (block)
 		cpu->allocs++;
 	else
@@ -149,208 +75,94 @@ static noinline struct tlsf_block *take_cached(struct tlsf_arena *arena, size_t 
 	return block;
 }
 
-static __always_inline struct tlsf_block *try(struct tlsf_arena *arena, size_t size, size_t align)
+static __always_inline bool goes_to_cache(const struct tlsf_arena *arena, size_t payload)
 {
-	size_t payload = tlsf_payload_for(arena, size);
-
-	align = alignment_for(arena, align);
-	if (READ_ONCE(arena->caching) && tlsf_cache_serves(payload))
-		return take_cached(arena, payload, align);
-	return take(arena, NULL, payload, align);
+	return data_race(arena->caching) && tlsf_cache_serves(payload);
 }
 
-struct tlsf_block *tlsf_try(struct tlsf_arena *arena, const struct tlsf_request *request)
+/* Takes over from the bounded attempt, which gave @tried, and does all that may be needed. */
+static noinline void *conclude(struct tlsf_arena *arena, struct tlsf_block *tried, size_t size,
+			       size_t align, gfp_t gfp, unsigned long caller)
 {
-	return try(arena, request->size, request->align);
-}
+	struct tlsf_request request = { size, align, gfp | arena->gfp, caller };
+	struct tlsf_block *block = IS_ERR(tried) ? NULL : tried;
 
-/* A request in the heap's terms. */
-struct need {
-	size_t size;
-	size_t align;
-	size_t room;	/* a free block of this size serves it, wherever that lies */
-};
-
-static struct need need_of(const struct tlsf_arena *arena, const struct tlsf_request *request)
-{
-	size_t size = tlsf_size_for(tlsf_payload_for(arena, request->size));
-	size_t align = tlsf_pad_alignment(arena->flags, request->align);
-
-	return (struct need){ size, align, size + align - TLSF_GRAIN };
-}
-
-static struct tlsf_block *search_slice(struct tlsf_arena *arena, struct tlsf_search *search)
-{
-	unsigned long irqs = tlsf_lock(arena);
-	struct tlsf_heap *heap = &arena->heap;
-	struct tlsf_block *block = NULL;
-
-	if (heap->damage)
-		search->list = TLSF_NO_LIST;
-	else
-		block = tlsf_take_aligned(heap, search->size, search->align);
-	for (int i = 0; i < TLSF_SEARCH_SLICE && !block && search->list != TLSF_NO_LIST; i++)
-		block = tlsf_search_step(heap, search);
-	taken(arena, block);
-	tlsf_unlock(arena, irqs);
-	return block;
-}
-
-static struct tlsf_block *search_all(struct tlsf_arena *arena, const struct need *need)
-{
-	struct tlsf_search search;
-	struct tlsf_block *block;
-
-	guard(tlsf_mutex)(&arena->cursor_lock);
-	tlsf_search_start(&search, need->size, need->align);
-	while (!(block = search_slice(arena, &search)) && search.list != TLSF_NO_LIST)
-		cond_resched();
-	return block;
-}
-
-/* Others may take what growth adds, so this goes on until the arena can grow no more. */
-struct tlsf_block *tlsf_wait(struct tlsf_arena *arena, const struct tlsf_request *request)
-{
-	struct tlsf_block *block;
-	struct need need;
-	int err = 0;
-
-	if (!may_sleep(request->gfp))
+	if (!block && gfpflags_allow_blocking(gfp))
+		block = tlsf_wait(arena, &request);
+	if (!block) {
+		tlsf_give_up(arena, &request, IS_ERR(tried));
 		return NULL;
-	need = need_of(arena, request);
-	block = search_all(arena, &need);
-	if (!block && arena->cpu) {
-		tlsf_caches_flush(arena);
-		block = search_all(arena, &need);
 	}
-	while (!block && !err && tlsf_could_grow(arena, need.room)) {
-		err = tlsf_grow(arena, need.room);
-		block = search_all(arena, &need);
-	}
-	return block;
-}
-
-/* Has the worker flush the caches and grow, so that the same request succeeds later. */
-static void ask_for_room(struct tlsf_arena *arena, size_t need)
-{
-	size_t wanted = READ_ONCE(arena->wanted);
-
-	if (!arena->cpu && !tlsf_could_grow(arena, need))
-		return;
-	/* No amount of growth serves it, but it must not crowd out one that growth would. */
-	if (!tlsf_could_grow(arena, need))
-		need = 1;
-	while (need > wanted && !try_cmpxchg(&arena->wanted, &wanted, need))
-		;
-	tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
-}
-
-static enum tlsf_failure diagnose(struct tlsf_arena *arena, size_t size)
-{
-	const struct tlsf_heap *heap = &arena->heap;
-	size_t free = data_race(heap->usable - heap->used);
-
-	if (free >= size)
-		return TLSF_FAIL_FRAGMENTED;
-	return free + tlsf_arena_garbage(arena) >= size ? TLSF_FAIL_GARBAGE : TLSF_FAIL_FULL;
-}
-
-void tlsf_give_up(struct tlsf_arena *arena, const struct tlsf_request *request,
-		  const struct tlsf_block *tried)
-{
-	struct need need = need_of(arena, request);
-	enum tlsf_failure why = diagnose(arena, need.size);
-
-	if (IS_ERR(tried)) {
-		why = TLSF_FAIL_CONTENDED;
-	} else if (!may_sleep(request->gfp) && !tlsf_arena_frozen(arena)) {
-		if (need.room <= data_race(arena->headroom))
-			why = TLSF_FAIL_RESERVE;
-		ask_for_room(arena, need.room);
-	}
-	tlsf_failed(arena, why, request->size, request->caller);
-}
-
-static __always_inline void *clear(struct tlsf_block *block)
-{
-	return memset(tlsf_payload(block), 0, tlsf_payload_size(block));
-}
-
-static __always_inline void *hand_out(struct tlsf_arena *arena, struct tlsf_block *block,
-				      size_t size, size_t align, gfp_t gfp, unsigned long caller)
-{
-	tlsf_payload_ready(arena, block, 0, &(struct tlsf_request){ size, align, gfp, caller });
+	tlsf_payload_ready(arena, block, 0, &request);
 	trace_tlsf_alloc(arena->name, tlsf_payload(block), size, align);
 	return tlsf_payload(block);
 }
 
-static noinline void *alloc_unusual(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp,
-				    unsigned long caller, struct tlsf_block *tried)
+/* The same for a plain request, which needs at most clearing if it has succeeded. */
+static __always_inline void *conclude_plain(struct tlsf_arena *arena, struct tlsf_block *tried,
+					    size_t size, size_t align, gfp_t gfp,
+					    unsigned long caller)
 {
-	struct tlsf_request request = { size, align, gfp, caller };
-	struct tlsf_block *block;
-
-	if (IS_ERR(tried) && PTR_ERR(tried) == -EAGAIN) {
-		if (!admit_unusual(arena, &request))
-			return NULL;
-		tried = tlsf_try(arena, &request);
-	}
-	block = IS_ERR_OR_NULL(tried) ? tlsf_wait(arena, &request) : tried;
-	if (block)
-		return hand_out(arena, block, size, align, gfp, caller);
-	tlsf_give_up(arena, &request, tried);
-	return NULL;
+	if (IS_ERR_OR_NULL(tried) || TLSF_WATCHED)
+		return conclude(arena, tried, size, align, gfp, caller);
+	if ((gfp | arena->gfp) & __GFP_ZERO)
+		return memset(tlsf_payload(tried), 0, tlsf_payload_size(tried));
+	return tlsf_payload(tried);
 }
 
-static __always_inline void *alloc(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp,
-				   unsigned long caller)
+/* Serves any request. The functions after it are shorter ways for plain ones. */
+static noinline void *alloc_any(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp,
+				unsigned long caller)
 {
-	struct tlsf_block *block = ERR_PTR(-EAGAIN);
+	size_t payload, real_align = tlsf_alignment_for(arena, align);
+	struct tlsf_block *block;
 
-	gfp |= arena->gfp;
-	if (is_usual(arena, size, gfp))
-		block = try(arena, size, align);
-	if (IS_ERR_OR_NULL(block))
-		return alloc_unusual(arena, size, align, gfp, caller, block);
-	return hand_out(arena, block, size, align, gfp, caller);
+	if (!tlsf_admit(arena, &(struct tlsf_request){ size, align, gfp, caller }))
+		return NULL;
+	payload = tlsf_payload_for(arena, size);
+	if (goes_to_cache(arena, payload))
+		block = take_cached(arena, payload, real_align);
+	else
+		block = take(arena, NULL, payload, real_align);
+	return conclude(arena, block, size, align, gfp, caller);
+}
+
+static __always_inline bool is_plain(const struct tlsf_arena *arena, size_t size, gfp_t gfp)
+{
+	return likely(data_race(arena->plain) && !(gfp & TLSF_GFP_REFUSED) &&
+		      size - 1 < TLSF_MAX_ALLOC) && !trace_tlsf_alloc_enabled();
+}
+
+static noinline void *alloc_uncached(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+				     unsigned long caller)
+{
+	return conclude_plain(arena, take(arena, NULL, size, 0), size, 0, gfp, caller);
 }
 
 static noinline void *alloc_missed(struct tlsf_arena *arena, size_t size, gfp_t gfp,
 				   unsigned long caller)
 {
-	return alloc(arena, size, 0, gfp, caller);
+	return conclude_plain(arena, take_cached(arena, size, 0), size, 0, gfp, caller);
 }
 
-static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, size_t size)
+static noinline notrace void *alloc_cached(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+					   unsigned long caller)
 {
-	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
-	struct tlsf_block *block;
+	struct tlsf_block *block = tlsf_cpu_hit(arena, size, 0);
 
-	if (!cpu)
-		return NULL;
-	block = tlsf_cache_hit_above(&cpu->cache, &arena->heap, size);
-	if (!block) {
-		tlsf_cpu_put(cpu);
-		return NULL;
-	}
-	cpu->allocs++;
-	tlsf_cpu_put(cpu);
-	return block;
+	if (!block)
+		return alloc_missed(arena, size, gfp, caller);
+	return conclude_plain(arena, block, size, 0, gfp, caller);
 }
 
-/* The second fastest path: a hit of any size, which may have to be cleared. */
 noinline notrace void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp_t gfp,
 				      unsigned long caller)
 {
-	struct tlsf_block *block;
-
-	if (!data_race(arena->hitting) || gfp & TLSF_GFP_REFUSED || TLSF_WATCHED ||
-	    !tlsf_cache_serves(size) || trace_tlsf_alloc_enabled())
-		return alloc_missed(arena, size, gfp, caller);
-	block = hit(arena, size);
-	if (!block)
-		return alloc_missed(arena, size, gfp, caller);
-	return (gfp | arena->gfp) & __GFP_ZERO ? clear(block) : tlsf_payload(block);
+	if (!is_plain(arena, size, gfp))
+		return alloc_any(arena, size, 0, gfp, caller);
+	if (goes_to_cache(arena, size))
+		return alloc_cached(arena, size, gfp, caller);
+	return alloc_uncached(arena, size, gfp, caller);
 }
 
 /**
@@ -370,15 +182,15 @@ notrace void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
 {
 	struct tlsf_block *block;
 
-	check_context(gfp);
+	tlsf_check_context(gfp);
 	if (unlikely(size - 1 >= data_race(arena->fast_request) ||
 		     gfp & (TLSF_GFP_REFUSED | __GFP_ZERO)) || trace_tlsf_alloc_enabled())
 		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
 	tlsf_assume(tlsf_is_common(size));
-	block = hit(arena, size);
+	block = tlsf_cpu_hit(arena, size, 0);
 	if (!block)
 		return alloc_missed(arena, size, gfp, _RET_IP_);
-	return TLSF_WATCHED ? hand_out(arena, block, size, 0, gfp, _RET_IP_) : tlsf_payload(block);
+	return TLSF_WATCHED ? conclude(arena, block, size, 0, gfp, _RET_IP_) : tlsf_payload(block);
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc);
 
@@ -395,11 +207,19 @@ EXPORT_SYMBOL_GPL(tlsf_alloc);
  */
 void *tlsf_alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp)
 {
-	check_context(gfp);
+	struct tlsf_block *block;
+
+	tlsf_check_context(gfp);
 	if (unlikely(!is_power_of_2(align) || align > TLSF_MAX_ALLOC)) {
 		tlsf_misuse(arena, "bad-alignment", _RET_IP_);
 		return NULL;
 	}
-	return alloc(arena, size, align, gfp, _RET_IP_);
+	if (!is_plain(arena, size, gfp))
+		return alloc_any(arena, size, align, gfp, _RET_IP_);
+	if (goes_to_cache(arena, size))
+		block = tlsf_cpu_hit(arena, size, align) ?: take_cached(arena, size, align);
+	else
+		block = take(arena, NULL, size, align);
+	return conclude_plain(arena, block, size, align, gfp, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc_aligned);

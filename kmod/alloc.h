@@ -8,21 +8,21 @@
 /* Flags that an arena cannot honour, and that it would be wrong to ignore. */
 #define TLSF_GFP_REFUSED (__GFP_NOFAIL | __GFP_ACCOUNT | __GFP_THISNODE | GFP_ZONEMASK)
 
+/* Catches a sleeping flag in the wrong context on the first call, not on the first miss. */
+static __always_inline void tlsf_check_context(gfp_t gfp)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP))
+		might_sleep_if(gfpflags_allow_blocking(gfp));
+}
+
+bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request);
+
 /* Whether @request may go ahead. If not, it has been counted as misuse or failure. */
-bool tlsf_admit(struct tlsf_arena *arena, const struct tlsf_request *request);
-
-/* In bounded time: a block for @request, NULL, or ERR_PTR(-EBUSY) in an NMI. */
-struct tlsf_block *tlsf_try(struct tlsf_arena *arena, const struct tlsf_request *request);
-
-/* After that has failed: searches, flushes and grows, if the request may sleep. */
-struct tlsf_block *tlsf_wait(struct tlsf_arena *arena, const struct tlsf_request *request);
-
-/* Counts the failure, and has the worker make room. @tried is what tlsf_try() gave. */
-void tlsf_give_up(struct tlsf_arena *arena, const struct tlsf_request *request,
-		  const struct tlsf_block *tried);
-
-/* Asks for growth or raises the alarm, after more has been taken from the heap. */
-void tlsf_watch_level(struct tlsf_arena *arena);
+static __always_inline bool tlsf_admit(struct tlsf_arena *arena, const struct tlsf_request *request)
+{
+	return likely(!(request->gfp & TLSF_GFP_REFUSED) && request->size - 1 < TLSF_MAX_ALLOC &&
+		      !data_race(arena->refusing)) || tlsf_admit_unusual(arena, request);
+}
 
 void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp_t gfp, unsigned long caller);
 

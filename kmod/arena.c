@@ -11,13 +11,14 @@ void tlsf_arena_route(struct tlsf_arena *arena)
 {
 	bool open = !arena->heap.damage && !arena->destroyed;
 	bool caching = open && arena->cpu;
-	bool hitting = caching && !arena->fail_every && !(arena->flags & TLSF_ARENA_DMA);
+	bool refusing = !open || arena->fail_every;
+	bool plain = !refusing && !(arena->flags & TLSF_ARENA_PADDED);
 
 	lockdep_assert_held(&arena->lock);
 	WRITE_ONCE(arena->caching, caching);
-	WRITE_ONCE(arena->hitting, hitting);
-	WRITE_ONCE(arena->refusing, !open || arena->fail_every);
-	WRITE_ONCE(arena->fast_request, hitting && !arena->gfp ? TLSF_COMMON_REQUEST : 0);
+	WRITE_ONCE(arena->plain, plain);
+	WRITE_ONCE(arena->refusing, refusing);
+	WRITE_ONCE(arena->fast_request, caching && plain && !arena->gfp ? TLSF_COMMON_REQUEST : 0);
 	WRITE_ONCE(arena->fast_block, caching && !want_init_on_free() ? TLSF_COMMON_BLOCK : 0);
 }
 

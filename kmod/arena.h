@@ -68,8 +68,8 @@ struct tlsf_arena {
 	gfp_t gfp;			/* added to each request's */
 	u8 flags;
 	bool caching;
-	bool hitting;			/* a plain request may go straight to the cache */
-	bool refusing;			/* one may be refused without asking the heap */
+	bool refusing;			/* a request may be refused without asking the heap */
+	bool plain;			/* not that, and it needs no padding */
 
 	/* Under @lock. The heap's damage, once set, freezes the arena. */
 	struct tlsf_heap heap;
@@ -78,8 +78,9 @@ struct tlsf_arena {
 	bool destroyed;
 	bool lingering;			/* destroyed, and waiting for its last block */
 	bool low;
-	u8 cpu_order;			/* log2 of the caches that share the heap */
+	u8 cpu_order;			/* a CPU's cache has 2^-this of what all may hold */
 	unsigned int fail_every;
+	struct tlsf_cache *depot;	/* NULL with one CPU */
 	size_t headroom;		/* the largest free block that growth could make */
 	size_t reserve;			/* in force: 0 if it cannot grow */
 	size_t low_mark;		/* @low changes when use passes this */

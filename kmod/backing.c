@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Pages come from the page allocator and are joined with vmap(). vmalloc()
+ * Pages come from the page allocator, joined with vmap() if need be. kvmalloc()
  * would make the region a kmemleak object, inside which no block can be one.
  */
 #include <linux/kmemleak.h>
@@ -46,25 +46,35 @@ static bool take_pages(struct tlsf_backing *backing, size_t wanted, unsigned int
 
 static void *map_contiguous(struct tlsf_backing *backing, size_t wanted, gfp_t gfp, int node)
 {
-	if (!take_pages(backing, wanted, order_base_2(wanted), gfp, node))
+	unsigned int order = order_base_2(wanted);
+
+	if (order > MAX_PAGE_ORDER || !take_pages(backing, wanted, order, gfp, node))
 		return NULL;
 	return page_address(backing->pages[0]);
 }
 
-/* Several pages at a time are quicker, for as long as they come without reclaim. */
+/* Many pages at a time are quicker, for as long as they come without reclaim. */
 static void *map_scattered(struct tlsf_backing *backing, size_t wanted, gfp_t gfp, int node)
 {
-	unsigned int order = PAGE_ALLOC_COSTLY_ORDER;
+	unsigned int order = MAX_PAGE_ORDER;
 
-	while (wanted - backing->nr_pages >= 1UL << order &&
-	       take_pages(backing, wanted, order, gfp & ~__GFP_RECLAIM, node))
-		cond_resched();
 	while (backing->nr_pages < wanted) {
-		if (!take_pages(backing, wanted, 0, gfp, node))
+		order = min_t(unsigned int, order, ilog2(wanted - backing->nr_pages));
+		if (!take_pages(backing, wanted, order, order ? gfp & ~__GFP_RECLAIM : gfp, node) &&
+		    !order--)
 			return NULL;
 		cond_resched();
 	}
 	return vmap(backing->pages, wanted, VM_MAP, PAGE_KERNEL);
+}
+
+/* As kvmalloc() does, prefers the linear mapping: it is there already, and spares the TLB. */
+static void *map(struct tlsf_backing *backing, size_t wanted, bool dma, gfp_t gfp, int node)
+{
+	if (dma)
+		return map_contiguous(backing, wanted, gfp, node);
+	return map_contiguous(backing, wanted, gfp & ~__GFP_RECLAIM, node) ?:
+	       map_scattered(backing, wanted, gfp, node);
 }
 
 struct tlsf_backing *tlsf_backing_wrap(void *mem, size_t size)
@@ -92,8 +102,7 @@ struct tlsf_backing *tlsf_backing_alloc(size_t size, unsigned int flags, int nod
 		gfp |= __GFP_ZERO;	/* stale pointers would hide leaks */
 	backing->pages = kvmalloc_array(wanted, sizeof(*backing->pages), TLSF_GFP);
 	if (backing->pages)
-		backing->mem = flags & TLSF_ARENA_DMA ? map_contiguous(backing, wanted, gfp, node) :
-							map_scattered(backing, wanted, gfp, node);
+		backing->mem = map(backing, wanted, flags & TLSF_ARENA_DMA, gfp, node);
 	if (backing->mem)
 		return backing;
 	tlsf_backing_free(backing);

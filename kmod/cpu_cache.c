@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reaching the caches of other CPUs. */
+/* The caches' traffic with the depot and the heap, and reaching those of other CPUs. */
 #include <linux/slab.h>
 #include <linux/smp.h>
 
 #include "cpu_cache.h"
 
-/* The contents of a CPU's cache, while another CPU works on them. */
+#define TLSF_DEPOT UINT_MAX
+
+/* The contents of a CPU's cache, or of the depot, while a sleeping caller works on them. */
 struct tlsf_loan {
 	struct tlsf_arena *arena;
-	unsigned int nr;
+	unsigned int nr;	/* a CPU, or TLSF_DEPOT */
+	void (*step)(struct tlsf_loan *loan, struct tlsf_cache *cache);
 	bool moved;
 	struct tlsf_cache cache;
 };
@@ -18,7 +21,12 @@ int tlsf_caches_create(struct tlsf_arena *arena)
 {
 	if (arena->flags & (TLSF_ARENA_STRICT | TLSF_ARENA_DEBUG))
 		return 0;
-	arena->cpu_order = order_base_2(num_possible_cpus());
+	if (num_possible_cpus() > 1) {
+		arena->cpu_order = order_base_2(num_possible_cpus()) + 1;
+		arena->depot = kzalloc(sizeof(*arena->depot), GFP_KERNEL);
+		if (!arena->depot)
+			return -ENOMEM;
+	}
 	arena->loan = kmalloc(sizeof(*arena->loan), GFP_KERNEL);
 	if (!arena->loan)
 		return -ENOMEM;
@@ -31,6 +39,54 @@ void tlsf_caches_free(struct tlsf_arena *arena)
 {
 	free_percpu(arena->cpu);
 	kfree(arena->loan);
+	kfree(arena->depot);
+}
+
+/* An arena that can grow is never tight. */
+static struct tlsf_cache *set_limits(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
+{
+	const struct tlsf_heap *heap = &arena->heap;
+	bool idle = !arena->caching || (!arena->headroom && tlsf_heap_is_tight(heap));
+
+	lockdep_assert_held(&arena->lock);
+	tlsf_cache_set_limit(&cpu->cache, idle ? 0 : tlsf_cache_share(heap, arena->cpu_order));
+	if (arena->depot)
+		tlsf_cache_set_limit(arena->depot, idle ? 0 : tlsf_cache_share(heap, 1));
+	cpu->cache.rounds = true;
+	return &cpu->cache;
+}
+
+struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t request,
+				   size_t align)
+{
+	struct tlsf_cache *cache = set_limits(arena, cpu);
+	struct tlsf_heap *heap = &arena->heap;
+	struct tlsf_block *block = NULL;
+
+	if (align > TLSF_GRAIN)
+		return tlsf_cache_take_aligned(cache, heap, request, align);
+	if (arena->depot)
+		block = tlsf_cache_draw(cache, arena->depot, heap, request);
+	return block ?: tlsf_cache_refill(cache, heap, request);
+}
+
+/* The depot has the older blocks, so it spills first. */
+void tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu, struct tlsf_block *block)
+{
+	struct tlsf_cache *cache = set_limits(arena, cpu), *depot = arena->depot;
+	struct tlsf_heap *heap = &arena->heap;
+
+	if (tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)))
+		return;
+	if (depot && tlsf_cache_deposit(cache, depot, heap, block))
+		return;
+	tlsf_cache_evict(depot && tlsf_cache_held(depot) ? depot : cache, heap, block);
+}
+
+/* A limit that is changing can make it look negative for a moment. */
+static size_t held(const struct tlsf_cache *cache)
+{
+	return max_t(long, data_race(tlsf_cache_held(cache)), 0);
 }
 
 void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats)
@@ -44,9 +100,10 @@ void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats)
 
 		stats->allocs += data_race(cpu->allocs);
 		stats->frees += data_race(cpu->frees);
-		/* A limit that is changing can make this negative for a moment. */
-		stats->cached += max_t(long, data_race(tlsf_cache_held(&cpu->cache)), 0);
+		stats->cached += held(&cpu->cache);
 	}
+	if (arena->depot)
+		stats->cached += held(arena->depot);
 }
 
 static bool is_in_use(const struct tlsf_cache *cache)
@@ -60,51 +117,65 @@ static void forget(struct tlsf_arena *arena, struct tlsf_cache *cache)
 }
 
 /*
- * This may have interrupted tlsf_cpu_get() after it found the cache free, so it
+ * An IPI may have interrupted tlsf_cpu_get() after it found the cache free, so it
  * cannot reserve the cache. It takes the contents, and leaves an empty one.
  */
-static void lend(void *data)
+static void lend(struct tlsf_loan *loan, struct tlsf_cache *cache)
 {
-	struct tlsf_loan *loan = data;
-	struct tlsf_cpu *cpu = tlsf_cpu_get(loan->arena);
-
-	loan->moved = cpu;
-	if (!cpu)
-		return;
-	loan->cache = cpu->cache;
-	forget(loan->arena, &cpu->cache);
-	tlsf_cpu_put(cpu);
+	loan->cache = *cache;
+	forget(loan->arena, cache);
+	loan->moved = true;
 }
 
-/* Puts the contents back, unless the CPU has started on new ones. */
-static void repay(void *data)
+/* Puts the contents back, unless the cache has started on new ones. */
+static void repay(struct tlsf_loan *loan, struct tlsf_cache *cache)
+{
+	loan->moved = !is_in_use(cache);
+	if (loan->moved)
+		*cache = loan->cache;
+}
+
+static void step_on_this_cpu(void *data)
 {
 	struct tlsf_loan *loan = data;
 	struct tlsf_cpu *cpu = tlsf_cpu_get(loan->arena);
 
-	if (!cpu)
-		return;
-	loan->moved = !is_in_use(&cpu->cache);
-	if (loan->moved)
-		cpu->cache = loan->cache;
-	tlsf_cpu_put(cpu);
+	if (cpu) {
+		loan->step(loan, &cpu->cache);
+		tlsf_cpu_put(cpu);
+	}
 }
 
 /*
  * Work queued on the other CPU would wait for as long as a real-time task runs
- * there. An IPI does not. An offline CPU is left to tlsf_cache_of_dead_cpu().
+ * there. An IPI does not. False if it is offline: see tlsf_cache_of_dead_cpu().
  */
-static bool borrow(struct tlsf_loan *loan)
+static bool visit(struct tlsf_loan *loan, void (*step)(struct tlsf_loan *, struct tlsf_cache *))
 {
-	lockdep_assert_held(&loan->arena->drain_lock);
-	if (!is_in_use(&per_cpu_ptr(loan->arena->cpu, loan->nr)->cache))
-		return false;
+	struct tlsf_arena *arena = loan->arena;
+
+	lockdep_assert_held(&arena->drain_lock);
 	loan->moved = false;
-	while (!loan->moved && !smp_call_function_single(loan->nr, lend, loan, true))
-		cond_resched();
-	return loan->moved;
+	loan->step = step;
+	if (loan->nr != TLSF_DEPOT)
+		return !smp_call_function_single(loan->nr, step_on_this_cpu, loan, true);
+	guard(raw_spinlock_irqsave)(&arena->lock);
+	step(loan, arena->depot);
+	return true;
 }
 
+static void borrow(struct tlsf_loan *loan, const struct tlsf_cache *cache,
+		   void (*use)(struct tlsf_loan *loan))
+{
+	if (!cache || !is_in_use(cache))
+		return;
+	while (visit(loan, lend) && !loan->moved)
+		cond_resched();
+	if (loan->moved)
+		use(loan);
+}
+
+/* The depot comes last, as the CPUs may add to it until they are done. */
 static void for_each_cache_in_use(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *loan))
 {
 	struct tlsf_loan *loan = arena->loan;
@@ -112,10 +183,10 @@ static void for_each_cache_in_use(struct tlsf_arena *arena, void (*use)(struct t
 	if (!arena->cpu)
 		return;
 	guard(tlsf_mutex)(&arena->drain_lock);
-	for_each_online_cpu(loan->nr) {
-		if (borrow(loan))
-			use(loan);
-	}
+	for_each_online_cpu(loan->nr)
+		borrow(loan, &per_cpu_ptr(arena->cpu, loan->nr)->cache, use);
+	loan->nr = TLSF_DEPOT;
+	borrow(loan, arena->depot, use);
 }
 
 static void spill_all(struct tlsf_arena *arena, struct tlsf_cache *cache)
@@ -141,8 +212,7 @@ static void verify(struct tlsf_loan *loan)
 		tlsf_arena_freeze(loan->arena, TLSF_BAD_LINK);
 		return;
 	}
-	loan->moved = false;
-	smp_call_function_single(loan->nr, repay, loan, true);
+	visit(loan, repay);
 	if (!loan->moved)
 		flush(loan);
 }
@@ -174,6 +244,8 @@ void tlsf_caches_forget(struct tlsf_arena *arena)
 		cpu->allocs = 0;
 		cpu->frees = 0;
 	}
+	if (arena->depot)
+		forget(arena, arena->depot);
 }
 
 void tlsf_cache_of_dead_cpu(struct tlsf_arena *arena, unsigned int nr)

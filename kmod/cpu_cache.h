@@ -3,6 +3,9 @@
  * A cache for each CPU. Its CPU uses it with preemption off and @busy set, but
  * with interrupts on: one that comes in between finds it busy and goes to the
  * heap. No other CPU touches it while its own is online: they send an IPI.
+ *
+ * With several CPUs, half of what caches may hold is for a depot, under the
+ * arena's lock. Blocks freed on one CPU reach another through it, unmerged.
  */
 #ifndef TLSF_CPU_CACHE_H
 #define TLSF_CPU_CACHE_H
@@ -43,17 +46,53 @@ static __always_inline void tlsf_cpu_put(struct tlsf_cpu *cpu)
 	preempt_enable();
 }
 
-/* Sets the limit before a refill or a spill. An arena that can grow is never tight. */
-static inline struct tlsf_cache *tlsf_cpu_cache(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
+/* Allocates from this CPU's cache if the block is at hand; @request is one that it serves. */
+static __always_inline struct tlsf_block *tlsf_cpu_hit(struct tlsf_arena *arena, size_t request,
+						       size_t align)
 {
-	bool idle = !arena->caching || (!arena->headroom && tlsf_heap_is_tight(&arena->heap));
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+	struct tlsf_block *block;
 
-	lockdep_assert_held(&arena->lock);
-	tlsf_cache_set_limit(&cpu->cache,
-			     idle ? 0 : tlsf_cache_share(&arena->heap, arena->cpu_order));
-	cpu->cache.rounds = true;
-	return &cpu->cache;
+	if (!cpu)
+		return NULL;
+	if (align > TLSF_GRAIN)
+		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, request, align);
+	else
+		block = tlsf_cache_hit_above(&cpu->cache, &arena->heap, request);
+	if (!block) {
+		tlsf_cpu_put(cpu);
+		return NULL;
+	}
+	cpu->allocs++;
+	tlsf_cpu_put(cpu);
+	return block;
 }
+
+/*
+ * Frees a block of a size that is cached to this CPU's cache, if it has room.
+ * What that needs is worked out first, as the barriers would have it read again.
+ */
+static __always_inline bool tlsf_cpu_keep(struct tlsf_arena *arena, const void *ptr, size_t size)
+{
+	size_t keyed = tlsf_keyed(&arena->heap, size);
+	tlsf_off_t at = tlsf_offset_of(&arena->heap, ptr);
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+
+	if (!cpu)
+		return false;
+	if (!tlsf_cache_push(&cpu->cache, tlsf_bin_below(size), ptr, at, size, keyed)) {
+		tlsf_cpu_put(cpu);
+		return false;
+	}
+	cpu->frees++;
+	tlsf_cpu_put(cpu);
+	return true;
+}
+
+/* The slow steps, for a CPU that holds both its cache and the arena's lock. */
+struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t request,
+				   size_t align);
+void tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu, struct tlsf_block *block);
 
 int tlsf_caches_create(struct tlsf_arena *arena);
 void tlsf_caches_free(struct tlsf_arena *arena);

@@ -48,7 +48,7 @@ static __always_inline void give(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
 	}
 	if (likely(!arena->heap.damage)) {
 		if (cpu)
-			tlsf_cache_overflow(tlsf_cpu_cache(arena, cpu), &arena->heap, block);
+			tlsf_cpu_overflow(arena, cpu, block);
 		else
 			tlsf_give(&arena->heap, block);
 	}
@@ -56,45 +56,50 @@ static __always_inline void give(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
 	tlsf_unlock(arena, irqs);
 }
 
-static noinline void give_cached(struct tlsf_arena *arena, const void *ptr)
+static noinline void give_uncached(struct tlsf_arena *arena, const void *ptr)
 {
-	struct tlsf_block *block = tlsf_block_of(ptr);
-	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
-
-	if (cpu && tlsf_cache_put(&cpu->cache, &arena->heap, ptr, tlsf_size(block)))
-		cpu->frees++;
-	else
-		give(arena, cpu, block);
-	if (cpu)
-		tlsf_cpu_put(cpu);
+	give(arena, NULL, tlsf_block_of(ptr));
 }
 
-static __always_inline void recycle(struct tlsf_arena *arena, struct tlsf_block *block)
+/* For a block that tlsf_cpu_keep() has not taken. */
+static noinline void give_cached(struct tlsf_arena *arena, const void *ptr)
+{
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+
+	if (!cpu)
+		return give_uncached(arena, ptr);
+	give(arena, cpu, tlsf_block_of(ptr));
+	tlsf_cpu_put(cpu);
+}
+
+/* Frees a block whose payload is closed; without @may_spill, in less time. */
+static __always_inline void recycle(struct tlsf_arena *arena, const void *ptr, size_t size,
+				    bool may_spill)
 {
 	if (tlsf_cannot_untrack())
-		defer(arena, block);
-	else if (READ_ONCE(arena->caching) && tlsf_size(block) <= TLSF_CACHE_MAX_BLOCK)
-		give_cached(arena, tlsf_payload(block));
-	else
-		give(arena, NULL, block);
+		defer(arena, tlsf_block_of(ptr));
+	else if (!data_race(arena->caching) || size > TLSF_CACHE_MAX_BLOCK)
+		give_uncached(arena, ptr);
+	else if (!tlsf_cpu_keep(arena, ptr, size))
+		(may_spill ? give_cached : give_uncached)(arena, ptr);
 }
 
 void tlsf_recycle(struct tlsf_arena *arena, struct tlsf_block *block)
 {
-	recycle(arena, block);
+	recycle(arena, tlsf_payload(block), tlsf_size(block), false);
 }
 
 static noinline void free_block(struct tlsf_arena *arena, struct tlsf_block *block,
 				unsigned long caller)
 {
 	tlsf_take_back(arena, block, caller);
-	recycle(arena, block);
+	recycle(arena, tlsf_payload(block), tlsf_size(block), true);
 }
 
 void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block)
 {
 	tlsf_take_back(arena, block, _RET_IP_);
-	give(arena, NULL, block);
+	give_uncached(arena, tlsf_payload(block));
 }
 
 static noinline void refuse(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
@@ -116,32 +121,13 @@ static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void 
 	return false;
 }
 
-/* Frees to this CPU's cache if it can. What the put needs is worked out before its barriers. */
-static __always_inline void free_cached(struct tlsf_arena *arena, const void *ptr, size_t size)
-{
-	size_t keyed = tlsf_keyed(&arena->heap, size);
-	tlsf_off_t at = tlsf_offset_of(&arena->heap, ptr);
-	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
-
-	if (cpu) {
-		if (tlsf_cache_push(&cpu->cache, tlsf_bin_below(size), ptr, at, size, keyed)) {
-			cpu->frees++;
-			return tlsf_cpu_put(cpu);
-		}
-		tlsf_cpu_put(cpu);
-	}
-	give_cached(arena, ptr);
-}
-
-/* The second fastest path: a block of any size that needs nothing done to it. */
 static noinline notrace void free_checked(struct tlsf_arena *arena, const void *ptr, size_t size,
 					  unsigned long caller)
 {
-	if (!data_race(arena->fast_block) || size > TLSF_CACHE_MAX_BLOCK || TLSF_WATCHED ||
-	    trace_tlsf_free_enabled())
+	if (tlsf_wipes(arena) || trace_tlsf_free_enabled())
 		free_block(arena, tlsf_block_of(ptr), caller);
 	else
-		free_cached(arena, ptr, size);
+		recycle(arena, ptr, size, true);
 }
 
 noinline notrace void tlsf_free_for(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
@@ -174,7 +160,8 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 	tlsf_assume(size <= TLSF_COMMON_BLOCK);
 	if (TLSF_WATCHED)
 		tlsf_payload_close(arena, tlsf_block_of(ptr), _RET_IP_);
-	free_cached(arena, ptr, size);
+	if (!tlsf_cpu_keep(arena, ptr, size))
+		give_cached(arena, ptr);
 }
 EXPORT_SYMBOL_GPL(tlsf_free);
 
@@ -239,7 +226,7 @@ static void finish_deferred(struct tlsf_arena *arena, struct tlsf_block *block)
 {
 	tlsf_untrack(arena, block);
 	tlsf_shadow(tlsf_payload(block), tlsf_payload_size(block), TLSF_SHADOW_FREED);
-	give(arena, NULL, block);
+	give_uncached(arena, tlsf_payload(block));
 }
 
 void tlsf_free_deferred(struct tlsf_arena *arena)

@@ -13,7 +13,7 @@ static __always_inline void tlsf_take_back(struct tlsf_arena *arena, struct tlsf
 	tlsf_payload_close(arena, block, caller);
 }
 
-/* Both work in any context. The second is for a block whose payload is closed. */
+/* Both work in any context. The second is for a closed payload, and never spills. */
 void tlsf_free_for(struct tlsf_arena *arena, const void *ptr, unsigned long caller);
 void tlsf_recycle(struct tlsf_arena *arena, struct tlsf_block *block);
 

@@ -60,6 +60,12 @@ static __always_inline size_t tlsf_payload_for(const struct tlsf_arena *arena, s
 	return unlikely(arena->flags & TLSF_ARENA_PADDED) ? tlsf_pad(arena->flags, size) : size;
 }
 
+static __always_inline size_t tlsf_alignment_for(const struct tlsf_arena *arena, size_t align)
+{
+	return unlikely(arena->flags & TLSF_ARENA_DMA) ? tlsf_pad_alignment(arena->flags, align) :
+							 align;
+}
+
 static __always_inline size_t tlsf_usable(const struct tlsf_arena *arena,
 					  const struct tlsf_block *block)
 {

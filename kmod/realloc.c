@@ -3,9 +3,10 @@
 #include <linux/export.h>
 
 #include "alloc.h"
+#include "cpu_cache.h"
 #include "free.h"
 #include "report.h"
-#include "tlsf_cache.h"
+#include "shortage.h"
 #include "trace.h"
 
 /* A block on its way to a new size. */
@@ -55,71 +56,39 @@ static __always_inline void *finish(struct tlsf_arena *arena, struct change *cha
 	return tlsf_payload(block);
 }
 
-/* Returns 0, -ENOSPC, or -EBUSY in an NMI. */
-static int stretch(struct tlsf_arena *arena, struct tlsf_block *block, size_t size)
-{
-	unsigned long irqs;
-	int err = -ENOSPC;
-
-	if (!tlsf_lock_any(arena, irqs))
-		return -EBUSY;
-	if (!arena->heap.damage && !tlsf_stretch(&arena->heap, block, size)) {
-		tlsf_watch_level(arena);
-		err = 0;
-	}
-	tlsf_unlock(arena, irqs);
-	return err;
-}
-
 /* If an NMI cannot have the lock, the block just stays larger. */
-static void trim(struct tlsf_arena *arena, struct tlsf_block *block, size_t size)
+static noinline void trim(struct tlsf_arena *arena, struct tlsf_block *block, size_t size)
 {
 	size_t have = tlsf_size(block);
+	unsigned long irqs;
 
 	if (size == have || tlsf_cannot_untrack())
 		return;
 	tlsf_payload_wipe(arena, (void *)block + size, have - size);
-	stretch(arena, block, size);
+	if (!tlsf_lock_any(arena, irqs))
+		return;
+	if (!arena->heap.damage)
+		tlsf_stretch(&arena->heap, block, size);
+	tlsf_unlock(arena, irqs);
 }
 
-static __always_inline bool in_place(struct tlsf_arena *arena, struct change *change)
+/* For a block that is large enough by now. */
+static __always_inline void *stay(struct tlsf_arena *arena, struct change *change)
 {
 	struct tlsf_block *block = change->block;
 	size_t have = tlsf_size(block);
 
-	if (change->size > have &&
-	    (!tlsf_might_stretch(&arena->heap, block) || stretch(arena, block, change->size)))
-		return false;
 	tlsf_payload_recall(arena, block);
-	if (change->size < have &&
-	    (!READ_ONCE(arena->caching) || !tlsf_cache_close_enough(have, change->size - TLSF_HEADER)))
+	if (have > change->size && (!data_race(arena->caching) ||
+				    !tlsf_cache_close_enough(have, change->size - TLSF_HEADER)))
 		trim(arena, block, change->size);
 	trace_move(arena, change, block);
-	finish(arena, change, block);
-	return true;
+	return finish(arena, change, block);
 }
 
-static struct tlsf_block *claim_before(struct tlsf_arena *arena, const struct change *change)
+static noinline void *move_down(struct tlsf_arena *arena, struct change *change,
+				struct tlsf_block *block)
 {
-	struct tlsf_block *block = NULL;
-	unsigned long irqs;
-
-	if (!tlsf_lock_any(arena, irqs))
-		return NULL;
-	if (!arena->heap.damage)
-		block = tlsf_claim_before(&arena->heap, change->block, change->size);
-	if (block)
-		tlsf_watch_level(arena);
-	tlsf_unlock(arena, irqs);
-	return block;
-}
-
-static noinline void *move_down(struct tlsf_arena *arena, struct change *change)
-{
-	struct tlsf_block *block = tlsf_cannot_untrack() ? NULL : claim_before(arena, change);
-
-	if (!block)
-		return NULL;
 	tlsf_untrack(arena, change->block);
 	tlsf_shadow(tlsf_payload(block), tlsf_payload_size(block), TLSF_SHADOW_OPEN);
 	memmove(tlsf_payload(block), tlsf_payload(change->block), change->usable);
@@ -128,7 +97,8 @@ static noinline void *move_down(struct tlsf_arena *arena, struct change *change)
 	return finish(arena, change, block);
 }
 
-static void *move_to(struct tlsf_arena *arena, struct change *change, struct tlsf_block *block)
+static __always_inline void *move_to(struct tlsf_arena *arena, struct change *change,
+				     struct tlsf_block *block)
 {
 	struct tlsf_block *old = change->block;
 
@@ -141,23 +111,85 @@ static void *move_to(struct tlsf_arena *arena, struct change *change, struct tls
 	return finish(arena, change, block);
 }
 
-/* A sleeping caller's flush may free a neighbour, so those are tried once more at the end. */
-static noinline void *move_or_fail(struct tlsf_arena *arena, struct change *change,
-				   struct tlsf_block *tried)
-{
-	void *ptr = move_down(arena, change);
-	struct tlsf_block *block;
+enum room { ROOM_NONE, ROOM_CONTENDED, ROOM_HERE, ROOM_ELSEWHERE, ROOM_BELOW };
 
-	if (ptr)
-		return ptr;
-	block = tlsf_wait(arena, &change->request);
-	if (block)
+/* A size that the caches will find again, if there is clearly room for that. */
+static size_t size_elsewhere(const struct tlsf_arena *arena, const struct change *change)
+{
+	size_t payload = change->size - TLSF_HEADER;
+
+	if (!arena->caching || !tlsf_cache_serves(payload))
+		return change->size;
+	return tlsf_round_if_roomy(&arena->heap, change->size, change->request.align);
+}
+
+static __always_inline enum room find_room(struct tlsf_arena *arena, struct change *change,
+					   bool may_move, struct tlsf_block **block)
+{
+	struct tlsf_heap *heap = &arena->heap;
+
+	if (!heap->damage && !tlsf_stretch(heap, change->block, change->size))
+		return ROOM_HERE;
+	if (!may_move || heap->damage)
+		return ROOM_NONE;
+	*block = tlsf_take_aligned(heap, size_elsewhere(arena, change), change->request.align);
+	if (*block) {
+		arena->allocs++;
+		return ROOM_ELSEWHERE;
+	}
+	if (!heap->damage && !tlsf_cannot_untrack())
+		*block = tlsf_claim_before(heap, change->block, change->size);
+	return *block ? ROOM_BELOW : ROOM_NONE;
+}
+
+/* Finds a larger block room in bounded time, under one hold of the lock. */
+static enum room make_room(struct tlsf_arena *arena, struct change *change, bool may_move,
+			   struct tlsf_block **block)
+{
+	unsigned long irqs;
+	enum room room;
+
+	if (!tlsf_lock_any(arena, irqs))
+		return ROOM_CONTENDED;
+	room = find_room(arena, change, may_move, block);
+	if (room != ROOM_NONE)
+		tlsf_watch_level(arena);
+	tlsf_unlock(arena, irqs);
+	return room;
+}
+
+static noinline void *grow(struct tlsf_arena *arena, struct change *change)
+{
+	struct tlsf_block *block = NULL;
+	enum room room = make_room(arena, change, true, &block);
+
+	if (room == ROOM_NONE && gfpflags_allow_blocking(change->request.gfp)) {
+		block = tlsf_wait(arena, &change->request);
+		/* Its flush may have freed a neighbour, even if it found no block. */
+		room = block ? ROOM_ELSEWHERE : make_room(arena, change, true, &block);
+	}
+	switch (room) {
+	case ROOM_HERE:
+		return stay(arena, change);
+	case ROOM_ELSEWHERE:
 		return move_to(arena, change, block);
-	if (gfpflags_allow_blocking(change->request.gfp))
-		ptr = in_place(arena, change) ? tlsf_payload(change->block) : move_down(arena, change);
-	if (!ptr)
-		tlsf_give_up(arena, &change->request, tried);
-	return ptr;
+	case ROOM_BELOW:
+		return move_down(arena, change, block);
+	default:
+		tlsf_give_up(arena, &change->request, room == ROOM_CONTENDED);
+		return NULL;
+	}
+}
+
+/* A cached block is the quickest, unless the old one might grow where it is. */
+static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const struct change *change)
+{
+	size_t payload = change->size - TLSF_HEADER;
+
+	if (!data_race(arena->caching) || !tlsf_cache_serves(payload) ||
+	    tlsf_might_stretch(&arena->heap, change->block))
+		return NULL;
+	return tlsf_cpu_hit(arena, payload, change->request.align);
 }
 
 /**
@@ -183,14 +215,13 @@ void *tlsf_realloc(struct tlsf_arena *arena, void *ptr, size_t size, gfp_t gfp)
 		tlsf_free_for(arena, ptr, _RET_IP_);
 		return NULL;
 	}
+	tlsf_check_context(gfp);
 	if (!begin(arena, &change, ptr) || !tlsf_admit(arena, &change.request))
 		return NULL;
-	if (in_place(arena, &change))
-		return ptr;
-	block = tlsf_try(arena, &change.request);
-	if (IS_ERR_OR_NULL(block))
-		return move_or_fail(arena, &change, block);
-	return move_to(arena, &change, block);
+	if (change.size <= tlsf_size(change.block))
+		return stay(arena, &change);
+	block = hit(arena, &change);
+	return block ? move_to(arena, &change, block) : grow(arena, &change);
 }
 EXPORT_SYMBOL_GPL(tlsf_realloc);
 
@@ -208,8 +239,12 @@ bool tlsf_resize(struct tlsf_arena *arena, void *ptr, size_t size)
 {
 	struct change change = { .request = { .size = size, .gfp = GFP_NOWAIT, .caller = _RET_IP_ } };
 
-	return begin(arena, &change, ptr) && size && size <= TLSF_MAX_ALLOC &&
-	       !tlsf_arena_frozen(arena) && in_place(arena, &change);
+	if (!begin(arena, &change, ptr) || size - 1 >= TLSF_MAX_ALLOC || tlsf_arena_frozen(arena))
+		return false;
+	if (change.size > tlsf_size(change.block) &&
+	    make_room(arena, &change, false, NULL) != ROOM_HERE)
+		return false;
+	return stay(arena, &change);
 }
 EXPORT_SYMBOL_GPL(tlsf_resize);
 

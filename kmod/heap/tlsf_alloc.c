@@ -70,15 +70,14 @@ static struct tlsf_block *cut(struct tlsf_heap *restrict heap, tlsf_off_t at, si
 }
 
 /* The last resort: a few blocks of the request's own list, which may all be too small. */
-static TLSF_OUTLINE struct tlsf_block *probe_own_list(struct tlsf_heap *heap, size_t size,
-						      size_t align)
+static TLSF_OUTLINE struct tlsf_block *probe_own_list(struct tlsf_heap *heap, size_t size)
 {
 	tlsf_off_t at = heap->head[tlsf_list_of(size)];
 
 	for (unsigned int i = 1; at && i < TLSF_PROBES && sound(heap, tlsf_at(heap, at)); i++) {
 		at = tlsf_at(heap, at)->next;
-		if (block_fits(heap, at, size, align))
-			return cut(heap, at, size, align);
+		if (block_fits(heap, at, size, 1))
+			return cut(heap, at, size, 1);
 	}
 	return NULL;
 }
@@ -125,7 +124,7 @@ static TLSF_INLINE struct tlsf_block *take(struct tlsf_heap *heap, size_t size, 
 				return claim(heap, bump(heap, size), size, false, 0);
 			}
 			if (list == TLSF_NO_LIST)
-				return probe_own_list(heap, size, 1);
+				return probe_own_list(heap, size);
 		}
 	}
 	return split(heap, list, run ? most : size, run);
@@ -181,7 +180,7 @@ struct tlsf_block *tlsf_take_aligned(struct tlsf_heap *restrict heap, size_t siz
 	if ((!at || tail_is_smaller(heap, at)) &&
 	    fits(tlsf_at(heap, heap->tail), tlsf_tail_size(heap), size, align))
 		at = heap->tail;
-	return at ? cut(heap, at, size, align) : probe_own_list(heap, size, align);
+	return at ? cut(heap, at, size, align) : NULL;
 }
 
 /* Whether the block that a search stopped at is still on its list. */

@@ -3,12 +3,12 @@
 #include "tlsf_cache.h"
 
 #define TLSF_REFILL_ORDER	5	/* a refill takes up to 32 blocks, */
-#define TLSF_REFILL_BYTES	4096	/* about this many bytes, */
-#define TLSF_REFILL_RUNS	3	/* from this many free blocks */
-#define TLSF_ALIGNED_DEPTH	8	/* blocks of a bin that an aligned request tries */
+#define TLSF_REFILL_BYTES	4096	/* or about this many bytes */
+#define TLSF_MOVE_BLOCKS	24	/* blocks that go between two caches at a time */
+#define TLSF_ALIGNED_DEPTH	6	/* blocks of a bin that an aligned request tries */
 
 /* A spill goes on until it has spent its effort. A unit is about ten instructions. */
-#define TLSF_SPILL_EFFORT	48
+#define TLSF_SPILL_EFFORT	34
 #define TLSF_GIVE_EFFORT	12
 #define TLSF_MERGE_EFFORT	5
 #define TLSF_JOIN_EFFORT	2
@@ -50,9 +50,9 @@ size_t tlsf_cache_block_size(size_t request)
  * Many programs repeat a few sizes, and rounding those only makes a hit a little
  * quicker. A block in the bin below that was too small shows that sizes do vary.
  */
-static TLSF_INLINE size_t size_to_take(const struct tlsf_cache *cache, size_t size, size_t above)
+static TLSF_INLINE bool wants_rounding(const struct tlsf_cache *cache, size_t above)
 {
-	return cache->limit && (cache->rounds || cache->bin[above - 1]) ? round_to_bin(size) : size;
+	return above > TLSF_EXACT_GRAINS && cache->limit && (cache->rounds || cache->bin[above - 1]);
 }
 
 bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap)
@@ -88,18 +88,14 @@ static TLSF_INLINE void stock(struct tlsf_cache *cache, const struct tlsf_heap *
 	cache->bin[bin] = top;
 }
 
-/* Small holes are used up first, so a batch may take several runs. */
+/* Small holes are used up first, so a batch may need a second run. */
 static TLSF_OUTLINE void stock_more(struct tlsf_cache *cache, struct tlsf_heap *heap, size_t size,
 				    size_t want)
 {
-	for (size_t i = 1, got = 0; i < TLSF_REFILL_RUNS && got < want / 2; i++) {
-		struct tlsf_block *run = tlsf_take_run(heap, size, want);
+	struct tlsf_block *run = tlsf_take_run(heap, size, want);
 
-		if (!run)
-			break;
-		got += tlsf_size(run);
+	if (run)
 		stock(cache, heap, tlsf_bin_below(size), run, size, 0);
-	}
 }
 
 /* A bin's refills start at one block and double, so that a rare size wastes nothing. */
@@ -130,7 +126,7 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
 				     struct tlsf_heap *restrict heap, size_t request)
 {
 	size_t size = tlsf_size_for(request), above = tlsf_bin_above(request);
-	size_t taken = size_to_take(cache, size, above);
+	size_t taken = wants_rounding(cache, above) ? round_to_bin(size) : size;
 	struct tlsf_block *block;
 
 	/* A hit has failed, so a block there has a broken seal. */
@@ -142,14 +138,25 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
 	return block || taken == size ? block : tlsf_take(heap, size);
 }
 
+/* An aligned search is too dear to make twice, so this rounds only if that is sure to fit. */
+size_t tlsf_round_if_roomy(const struct tlsf_heap *heap, size_t size, size_t align)
+{
+	size_t rounded = round_to_bin(size);
+
+	if (rounded == size || tlsf_largest_block(heap) / 2 < TLSF_AT_LEAST(rounded, align))
+		return size;
+	return rounded;
+}
+
 struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					   size_t request, size_t align)
 {
-	size_t size = tlsf_size_for(request), taken = size_to_take(cache, size, tlsf_bin_above(request));
-	struct tlsf_block *block = tlsf_take_aligned(heap, taken, align);
+	size_t size = tlsf_size_for(request);
 
 	cache->aligned = true;
-	return block || taken == size ? block : tlsf_take_aligned(heap, size, align);
+	if (wants_rounding(cache, tlsf_bin_above(request)))
+		size = tlsf_round_if_roomy(heap, size, align);
+	return tlsf_take_aligned(heap, size, align);
 }
 
 struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *restrict cache,
@@ -185,6 +192,53 @@ static TLSF_INLINE void pass_empty_bins(struct tlsf_cache *cache)
 	while (--hand > last && !cache->bin[hand])
 		;
 	cache->hand = (uint8_t)hand;
+}
+
+/* Moves the top of @bin to another cache, up to @most bytes, which it has room for. */
+static void move(struct tlsf_cache *restrict from, struct tlsf_cache *restrict to,
+		 const struct tlsf_heap *restrict heap, size_t bin, ptrdiff_t most)
+{
+	tlsf_link_t next, first = from->bin[bin], at = first;
+	struct tlsf_block *last = NULL;
+	ptrdiff_t room = most;
+	size_t size;
+
+	for (unsigned int i = TLSF_MOVE_BLOCKS; at && i; i--, at = next) {
+		if (!tlsf_read_cached(heap, tlsf_at(heap, at), &size, &next) || room < (ptrdiff_t)size)
+			break;
+		room -= (ptrdiff_t)size;
+		last = tlsf_at(heap, at);
+	}
+	if (!last)
+		return;
+	tlsf_write_cached(last, tlsf_keyed(heap, tlsf_size(last)), to->bin[bin]);
+	to->bin[bin] = first;
+	from->bin[bin] = at;
+	from->room += most - room;
+	to->room -= most - room;
+}
+
+struct tlsf_block *tlsf_cache_draw(struct tlsf_cache *cache, struct tlsf_cache *depot,
+				   const struct tlsf_heap *heap, size_t request)
+{
+	size_t bin = tlsf_bin_above(request);
+	struct tlsf_block *block = tlsf_cache_pop(depot, heap, bin);
+
+	/* Filling the cache up would have the next free make room again. */
+	if (block)
+		move(depot, cache, heap, bin, cache->room / 8);
+	return block;
+}
+
+bool tlsf_cache_deposit(struct tlsf_cache *cache, struct tlsf_cache *depot,
+			const struct tlsf_heap *heap, struct tlsf_block *block)
+{
+	if (!tlsf_cache_put(depot, heap, tlsf_payload(block), tlsf_size(block)))
+		return false;
+	if (!cache->bin[cache->hand])
+		pass_empty_bins(cache);
+	move(cache, depot, heap, cache->hand, depot->room);
+	return true;
 }
 
 /* What lies behind a broken seal cannot be reached: it stays used, and the cache goes on. */
@@ -247,6 +301,7 @@ static enum tlsf_status spill(struct tlsf_cache *restrict cache, struct tlsf_hea
 		struct tlsf_block *block = tlsf_cache_pop(cache, heap, cache->hand);
 
 		if (block) {
+			cache->batch[cache->hand] = 0;
 			block = join(cache, heap, cache->hand, block, &effort);
 			effort -= effort_to_give(heap, block);
 			status = tlsf_give(heap, block);
@@ -267,17 +322,13 @@ enum tlsf_status tlsf_cache_spill(struct tlsf_cache *cache, struct tlsf_heap *he
 	return spill(cache, heap, TLSF_SPILL_EFFORT);
 }
 
-enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, struct tlsf_heap *heap,
-				     struct tlsf_block *block)
+enum tlsf_status tlsf_cache_evict(struct tlsf_cache *cache, struct tlsf_heap *heap,
+				  struct tlsf_block *block)
 {
 	size_t size = tlsf_size(block);
 	int effort = TLSF_SPILL_EFFORT - effort_to_give(heap, block);
-	enum tlsf_status status;
+	enum tlsf_status status = tlsf_give(heap, block);
 
-	/* The limit may have just been raised. */
-	if (tlsf_cache_put(cache, heap, tlsf_payload(block), size))
-		return TLSF_OK;
-	status = tlsf_give(heap, block);
 	/* One large block is not worth the many that it would push out. */
 	if (status || (cache->room >= 0 && size > cache->limit / 64))
 		return status;

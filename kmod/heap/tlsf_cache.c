@@ -4,13 +4,6 @@
 
 #undef tlsf_cache_init
 
-/*
- * These requests, and blocks up to the last of them, have their size in grains
- * for a bin. Position-independent code finds that quicker than it finds the table.
- */
-#define TLSF_FIRST_EXACT	(TLSF_MIN_BLOCK - TLSF_HEADER - TLSF_GRAIN + 1)
-#define TLSF_LAST_EXACT		(TLSF_EXACT_GRAINS * TLSF_GRAIN - TLSF_HEADER)
-
 #define TLSF_LARGE_HOLE (2UL << 20)
 
 void tlsf_cache_init(struct tlsf_cache *cache, struct tlsf_heap *heap)
@@ -87,7 +80,7 @@ static TLSF_OUTLINE void *alloc_uncached(struct tlsf_cache *cache, size_t size, 
 }
 
 /* Each rarer case is a function of its own, so that the commonest has the registers. */
-static TLSF_OUTLINE void *alloc_inexact(struct tlsf_cache *restrict cache, size_t size)
+static TLSF_OUTLINE void *alloc_any_size(struct tlsf_cache *restrict cache, size_t size)
 {
 	struct tlsf_block *block;
 
@@ -97,26 +90,25 @@ static TLSF_OUTLINE void *alloc_inexact(struct tlsf_cache *restrict cache, size_
 	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
 }
 
-static TLSF_INLINE bool is_exact(size_t size)
-{
-	return tlsf_likely(size - TLSF_FIRST_EXACT <= TLSF_LAST_EXACT - TLSF_FIRST_EXACT);
-}
-
+/*
+ * A small block's bin is its size in grains, which position-independent code
+ * finds quicker than the table. Sizes that are too small, or that wrap around,
+ * lead to bins that are always empty.
+ */
 static TLSF_INLINE struct tlsf_block *hit_exact(struct tlsf_cache *cache, size_t size)
 {
-	size_t bin = (size - TLSF_FIRST_EXACT) / TLSF_GRAIN + TLSF_MIN_BLOCK / TLSF_GRAIN;
+	size_t bin = (size + TLSF_HEADER + TLSF_GRAIN - 1) / TLSF_GRAIN;
 
-	return is_current(cache) ? tlsf_cache_pop(cache, cache->heap, bin) : NULL;
+	if (tlsf_unlikely(bin > TLSF_EXACT_GRAINS) || !is_current(cache))
+		return NULL;
+	return tlsf_cache_pop(cache, cache->heap, bin);
 }
 
 void *tlsf_cache_alloc(struct tlsf_cache *restrict cache, size_t size)
 {
-	struct tlsf_block *block;
+	struct tlsf_block *block = hit_exact(cache, size);
 
-	if (!is_exact(size))
-		return alloc_inexact(cache, size);
-	block = hit_exact(cache, size);
-	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_any_size(cache, size);
 }
 
 static TLSF_OUTLINE void *aligned_missed(struct tlsf_cache *cache, size_t size, size_t align)
@@ -146,7 +138,13 @@ void *tlsf_cache_alloc_aligned(struct tlsf_cache *restrict cache, size_t size, s
 
 static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, void *ptr)
 {
-	return tlsf_cache_overflow(cache, catch_up(cache), tlsf_block_of(ptr));
+	struct tlsf_heap *heap = catch_up(cache);
+	struct tlsf_block *block = tlsf_block_of(ptr);
+
+	/* The limit may have just been raised. */
+	if (tlsf_cache_put(cache, heap, ptr, tlsf_size(block)))
+		return TLSF_OK;
+	return tlsf_cache_evict(cache, heap, block);
 }
 
 static TLSF_INLINE enum tlsf_status free_to_bin(struct tlsf_cache *cache, void *ptr, size_t size,
@@ -170,7 +168,7 @@ static TLSF_OUTLINE enum tlsf_status free_inexact(struct tlsf_cache *restrict ca
 
 static TLSF_INLINE enum tlsf_status free_checked(struct tlsf_cache *cache, void *ptr, size_t size)
 {
-	if (tlsf_unlikely(size > TLSF_LAST_EXACT + TLSF_HEADER))
+	if (tlsf_unlikely(size > TLSF_EXACT_GRAINS * TLSF_GRAIN))
 		return free_inexact(cache, ptr, size);
 	return free_to_bin(cache, ptr, size, size / TLSF_GRAIN);
 }
@@ -252,7 +250,7 @@ void *tlsf_cache_realloc(struct tlsf_cache *restrict cache, void *ptr, size_t si
 	if (!tlsf_is_plain(cache->heap, ptr, &have))
 		return realloc_in_heap(cache, ptr, size);
 	if (size > have - TLSF_HEADER)
-		moved = is_exact(size) ? hit_exact(cache, size) : NULL;
+		moved = hit_exact(cache, size);
 	else if (size && tlsf_cache_close_enough(have, size))
 		return ptr;
 	return moved ? move_to(cache, ptr, tlsf_payload(moved), have - TLSF_HEADER) :

@@ -28,6 +28,9 @@ extern const uint8_t tlsf_bins[] __attribute__((__visibility__("hidden")));
 /* The largest block that a refill makes for @request. */
 size_t tlsf_cache_block_size(size_t request);
 
+/* Rounds a block's @size up to that, if the heap has plenty of room for it at @align. */
+size_t tlsf_round_if_roomy(const struct tlsf_heap *heap, size_t size, size_t align);
+
 /* Checks the seal of every block, and that their sizes add up. */
 bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap);
 
@@ -35,7 +38,7 @@ bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *h
 struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, struct tlsf_heap *heap,
 				     size_t request);
 
-/* Allocates after a miss, at a size that will come back to the same bin. */
+/* Allocates an aligned block after a miss, at a size that will come back to the same bin. */
 struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					   size_t request, size_t align);
 
@@ -43,12 +46,22 @@ struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf
 struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *cache, const struct tlsf_heap *heap,
 				  size_t request, size_t align);
 
+/*
+ * Caches can pass blocks on through another, a depot, more cheaply than through
+ * the heap. The first takes a block for @request and more for the next few. The
+ * second leaves @block, and more to make room, unless the depot is full.
+ */
+struct tlsf_block *tlsf_cache_draw(struct tlsf_cache *cache, struct tlsf_cache *depot,
+				   const struct tlsf_heap *heap, size_t request);
+bool tlsf_cache_deposit(struct tlsf_cache *cache, struct tlsf_cache *depot,
+			const struct tlsf_heap *heap, struct tlsf_block *block);
+
 /* Gives a bounded number of blocks back to the heap. */
 enum tlsf_status tlsf_cache_spill(struct tlsf_cache *cache, struct tlsf_heap *heap);
 
-/* Frees a checked block that tlsf_cache_put() had no room for. */
-enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, struct tlsf_heap *heap,
-				     struct tlsf_block *block);
+/* Frees a checked block that there was no room for, and makes room for the next. */
+enum tlsf_status tlsf_cache_evict(struct tlsf_cache *cache, struct tlsf_heap *heap,
+				  struct tlsf_block *block);
 
 static TLSF_INLINE bool tlsf_cache_serves(size_t request)
 {
@@ -195,7 +208,7 @@ static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, const struct tl
 /* Whether a block of @have bytes, which holds @request, is not worth trimming to it. */
 static TLSF_INLINE bool tlsf_cache_close_enough(size_t have, size_t request)
 {
-	return have <= TLSF_CACHE_MAX_BLOCK && have - tlsf_size_for(request) <= have / 8;
+	return have <= TLSF_CACHE_MAX_BLOCK && have - request <= have / 8 + TLSF_MIN_BLOCK;
 }
 
 /* Whether free space follows a used block; only a hint if read without the lock. */
