@@ -80,10 +80,11 @@ static __always_inline bool tlsf_cpu_keep(struct tlsf_arena *arena, const void *
 
 	if (!cpu)
 		return false;
-	if (!tlsf_cache_push(&cpu->cache, tlsf_bin_below(size), ptr, at, size, keyed)) {
+	if (!tlsf_cache_admit(&cpu->cache, size)) {
 		tlsf_cpu_put(cpu);
 		return false;
 	}
+	tlsf_cache_push(&cpu->cache, tlsf_bin_below(size), ptr, at, keyed);
 	cpu->frees++;
 	tlsf_cpu_put(cpu);
 	return true;

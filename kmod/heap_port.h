@@ -35,7 +35,7 @@ fault:
 /* A block's holders change its state without the arena's lock. */
 #define TLSF_LOAD(word) READ_ONCE(word)
 #define TLSF_STORE(word, value) WRITE_ONCE(word, value)
-#define TLSF_SWAP(word, old, value) tlsf_swap(&(word), old, value)
+#define TLSF_SWAP(word, old, value) tlsf_swap((void *)&(word), old, value)
 
 static __always_inline bool tlsf_swap(u32 *word, u32 old, u32 value)
 {

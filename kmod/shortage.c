@@ -110,10 +110,12 @@ static enum tlsf_failure diagnose(struct tlsf_arena *arena, size_t size)
 {
 	const struct tlsf_heap *heap = &arena->heap;
 	size_t free = data_race(heap->usable - heap->used);
+	size_t garbage = tlsf_arena_garbage(arena);
 
-	if (free >= size)
+	/* The crumbs of a full arena add up to a small request, but are not the cause. */
+	if (free >= max_t(size_t, size, data_race(heap->usable) / 16))
 		return TLSF_FAIL_FRAGMENTED;
-	return free + tlsf_arena_garbage(arena) >= size ? TLSF_FAIL_GARBAGE : TLSF_FAIL_FULL;
+	return garbage && free + garbage >= size ? TLSF_FAIL_GARBAGE : TLSF_FAIL_FULL;
 }
 
 void tlsf_give_up(struct tlsf_arena *arena, const struct tlsf_request *request, bool contended)

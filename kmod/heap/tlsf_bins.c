@@ -50,9 +50,10 @@ size_t tlsf_cache_block_size(size_t request)
  * Many programs repeat a few sizes, and rounding those only makes a hit a little
  * quicker. A block in the bin below that was too small shows that sizes do vary.
  */
-static TLSF_INLINE bool wants_rounding(const struct tlsf_cache *cache, size_t above)
+static TLSF_INLINE bool wants_rounding(const struct tlsf_cache *cache, size_t size, size_t above)
 {
-	return above > TLSF_EXACT_GRAINS && cache->limit && (cache->rounds || cache->bin[above - 1]);
+	return above > TLSF_EXACT_GRAINS && !tlsf_too_large_for(cache, size) &&
+	       (cache->rounds || cache->bin[above - 1]);
 }
 
 bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap)
@@ -126,7 +127,7 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
 				     struct tlsf_heap *restrict heap, size_t request)
 {
 	size_t size = tlsf_size_for(request), above = tlsf_bin_above(request);
-	size_t taken = wants_rounding(cache, above) ? round_to_bin(size) : size;
+	size_t taken = wants_rounding(cache, size, above) ? round_to_bin(size) : size;
 	struct tlsf_block *block;
 
 	/* A hit has failed, so a block there has a broken seal. */
@@ -154,7 +155,7 @@ struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf
 	size_t size = tlsf_size_for(request);
 
 	cache->aligned = true;
-	if (wants_rounding(cache, tlsf_bin_above(request)))
+	if (wants_rounding(cache, size, tlsf_bin_above(request)))
 		size = tlsf_round_if_roomy(heap, size, align);
 	return tlsf_take_aligned(heap, size, align);
 }
@@ -329,8 +330,7 @@ enum tlsf_status tlsf_cache_evict(struct tlsf_cache *cache, struct tlsf_heap *he
 	int effort = TLSF_SPILL_EFFORT - effort_to_give(heap, block);
 	enum tlsf_status status = tlsf_give(heap, block);
 
-	/* One large block is not worth the many that it would push out. */
-	if (status || (cache->room >= 0 && size > cache->limit / 64))
+	if (status || (cache->room >= 0 && tlsf_too_large_for(cache, size)))
 		return status;
 	return spill(cache, heap, effort);
 }

@@ -79,7 +79,6 @@ static TLSF_OUTLINE void *alloc_uncached(struct tlsf_cache *cache, size_t size, 
 	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, align);
 }
 
-/* Each rarer case is a function of its own, so that the commonest has the registers. */
 static TLSF_OUTLINE void *alloc_any_size(struct tlsf_cache *restrict cache, size_t size)
 {
 	struct tlsf_block *block;
@@ -90,25 +89,40 @@ static TLSF_OUTLINE void *alloc_any_size(struct tlsf_cache *restrict cache, size
 	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
 }
 
-/*
- * A small block's bin is its size in grains, which position-independent code
- * finds quicker than the table. Sizes that are too small, or that wrap around,
- * lead to bins that are always empty.
- */
+/* These requests have their block's size in grains for a bin, which is quicker than the table. */
+#define FIRST_EXACT	(TLSF_MIN_BLOCK - TLSF_HEADER - TLSF_GRAIN + 1)
+#define LAST_EXACT	(TLSF_EXACT_GRAINS * TLSF_GRAIN - TLSF_HEADER)
+
+static TLSF_INLINE bool is_exact(size_t size)
+{
+	return tlsf_likely(size - FIRST_EXACT <= LAST_EXACT - FIRST_EXACT);
+}
+
 static TLSF_INLINE struct tlsf_block *hit_exact(struct tlsf_cache *cache, size_t size)
 {
-	size_t bin = (size + TLSF_HEADER + TLSF_GRAIN - 1) / TLSF_GRAIN;
+	size_t bin = (size - FIRST_EXACT) / TLSF_GRAIN + TLSF_MIN_BLOCK / TLSF_GRAIN;
 
-	if (tlsf_unlikely(bin > TLSF_EXACT_GRAINS) || !is_current(cache))
-		return NULL;
-	return tlsf_cache_pop(cache, cache->heap, bin);
+	return is_current(cache) ? tlsf_cache_pop(cache, cache->heap, bin) : NULL;
+}
+
+static TLSF_INLINE void *alloc_exact(struct tlsf_cache *cache, size_t size)
+{
+	struct tlsf_block *block = hit_exact(cache, size);
+
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
+}
+
+/* Each rarer case is a function of its own, so that the commonest has the registers. */
+static TLSF_OUTLINE void *alloc_tiny(struct tlsf_cache *restrict cache)
+{
+	return alloc_exact(cache, FIRST_EXACT);
 }
 
 void *tlsf_cache_alloc(struct tlsf_cache *restrict cache, size_t size)
 {
-	struct tlsf_block *block = hit_exact(cache, size);
-
-	return block ? tlsf_hand_out(cache->heap, block) : alloc_any_size(cache, size);
+	if (is_exact(size))
+		return alloc_exact(cache, size);
+	return size - 1 < FIRST_EXACT - 1 ? alloc_tiny(cache) : alloc_any_size(cache, size);
 }
 
 static TLSF_OUTLINE void *aligned_missed(struct tlsf_cache *cache, size_t size, size_t align)
@@ -147,38 +161,34 @@ static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, void 
 	return tlsf_cache_evict(cache, heap, block);
 }
 
-static TLSF_INLINE enum tlsf_status free_to_bin(struct tlsf_cache *cache, void *ptr, size_t size,
-						size_t bin)
-{
-	const struct tlsf_heap *heap = cache->heap;
-
-	if (is_current(cache) &&
-	    tlsf_cache_push(cache, bin, ptr, tlsf_offset_of(heap, ptr), size, tlsf_keyed(heap, size)))
-		return TLSF_OK;
-	return free_missed(cache, ptr);
-}
-
-static TLSF_OUTLINE enum tlsf_status free_inexact(struct tlsf_cache *restrict cache, void *ptr,
-						  size_t size)
+static TLSF_OUTLINE enum tlsf_status free_any_size(struct tlsf_cache *restrict cache, void *ptr,
+						   size_t size)
 {
 	if (tlsf_unlikely(size > TLSF_CACHE_MAX_BLOCK))
 		return tlsf_give(cache->heap, tlsf_block_of(ptr));
-	return free_to_bin(cache, ptr, size, tlsf_bin_below(size));
+	return tlsf_cache_put(cache, cache->heap, ptr, size) ? TLSF_OK : free_missed(cache, ptr);
 }
 
+/* For a cache that is current. */
 static TLSF_INLINE enum tlsf_status free_checked(struct tlsf_cache *cache, void *ptr, size_t size)
 {
-	if (tlsf_unlikely(size > TLSF_EXACT_GRAINS * TLSF_GRAIN))
-		return free_inexact(cache, ptr, size);
-	return free_to_bin(cache, ptr, size, size / TLSF_GRAIN);
+	tlsf_off_t at = tlsf_offset_of(cache->heap, ptr);
+	size_t keyed = tlsf_keyed(cache->heap, size);
+
+	if (tlsf_unlikely(size > LAST_EXACT + TLSF_HEADER))
+		return free_any_size(cache, ptr, size);
+	if (!tlsf_cache_admit(cache, size))
+		return free_missed(cache, ptr);
+	tlsf_cache_push(cache, size / TLSF_GRAIN, ptr, at, keyed);
+	return TLSF_OK;
 }
 
-/* NULL, an aligned block, or misuse. */
-static TLSF_OUTLINE enum tlsf_status free_not_plain(struct tlsf_cache *restrict cache, void *ptr)
+/* NULL, an aligned block, misuse, or a call after a reset. */
+static TLSF_OUTLINE enum tlsf_status free_unusual(struct tlsf_cache *restrict cache, void *ptr)
 {
 	size_t size;
 
-	if (cache->aligned && tlsf_is_sole(cache->heap, ptr, &size))
+	if (is_current(cache) && cache->aligned && tlsf_is_sole(cache->heap, ptr, &size))
 		return free_checked(cache, ptr, size);
 	return tlsf_heap_free(cache->heap, ptr);
 }
@@ -186,8 +196,8 @@ static TLSF_OUTLINE enum tlsf_status free_not_plain(struct tlsf_cache *restrict 
 enum tlsf_status tlsf_cache_free(struct tlsf_cache *restrict cache, void *ptr)
 {
 	size_t size;
-	enum tlsf_status status = tlsf_is_plain(cache->heap, ptr, &size) ?
-				  free_checked(cache, ptr, size) : free_not_plain(cache, ptr);
+	enum tlsf_status status = is_current(cache) && tlsf_is_plain(cache->heap, ptr, &size) ?
+				  free_checked(cache, ptr, size) : free_unusual(cache, ptr);
 
 	tlsf_diagnose(cache->heap);
 	return status;
@@ -250,7 +260,7 @@ void *tlsf_cache_realloc(struct tlsf_cache *restrict cache, void *ptr, size_t si
 	if (!tlsf_is_plain(cache->heap, ptr, &have))
 		return realloc_in_heap(cache, ptr, size);
 	if (size > have - TLSF_HEADER)
-		moved = hit_exact(cache, size);
+		moved = is_exact(size) ? hit_exact(cache, size) : NULL;
 	else if (size && tlsf_cache_close_enough(have, size))
 		return ptr;
 	return moved ? move_to(cache, ptr, tlsf_payload(moved), have - TLSF_HEADER) :

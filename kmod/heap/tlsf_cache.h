@@ -93,6 +93,12 @@ static TLSF_INLINE size_t tlsf_cache_held(const struct tlsf_cache *cache)
 	return cache->limit - (size_t)cache->room;
 }
 
+/* One block that is large for the cache would push out many, and split the heap's free space. */
+static TLSF_INLINE bool tlsf_too_large_for(const struct tlsf_cache *cache, size_t size)
+{
+	return size > cache->limit / 64;
+}
+
 /* A cache that holds more than its limit spills whenever a block is freed to it. */
 static TLSF_INLINE void tlsf_cache_set_limit(struct tlsf_cache *cache, size_t limit)
 {
@@ -178,31 +184,41 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *
 	return block;
 }
 
-/* Puts a block on @bin if there is room. It takes what it needs of the heap ready worked out. */
-static TLSF_INLINE bool tlsf_cache_push(struct tlsf_cache *cache, size_t bin, const void *ptr,
-					tlsf_off_t at, size_t size, size_t keyed)
+/* Counts a block of @size in, if there is room for it. */
+static TLSF_INLINE bool tlsf_cache_admit(struct tlsf_cache *cache, size_t size)
 {
-	tlsf_link_t next;
-
+	if (tlsf_unlikely(size > TLSF_COMMON_BLOCK) && tlsf_too_large_for(cache, size))
+		return false;
 	/* Subtracting first, and undoing that if need be, makes the test free. */
 	cache->room -= (ptrdiff_t)size;
-	if (tlsf_unlikely(cache->room < 0)) {
-		tlsf_opaque();
-		cache->room += (ptrdiff_t)size;
-		return false;
-	}
-	next = cache->bin[bin];
+	if (tlsf_likely(cache->room >= 0))
+		return true;
+	tlsf_opaque();
+	cache->room += (ptrdiff_t)size;
+	return false;
+}
+
+/* Then puts it on @bin, given its offset and its keyed size. */
+static TLSF_INLINE void tlsf_cache_push(struct tlsf_cache *cache, size_t bin, const void *ptr,
+					tlsf_off_t at, size_t keyed)
+{
+	tlsf_link_t next = cache->bin[bin];
+
 	cache->bin[bin] = (tlsf_link_t)at;
 	tlsf_write_cached(tlsf_block_of(ptr), keyed, next);
-	return true;
 }
 
 /* Caches a checked block of @size, up to TLSF_CACHE_MAX_BLOCK, if there is room. */
 static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, const struct tlsf_heap *heap,
 				       const void *ptr, size_t size)
 {
-	return tlsf_cache_push(cache, tlsf_bin_below(size), ptr, tlsf_offset_of(heap, ptr), size,
-			       tlsf_keyed(heap, size));
+	tlsf_off_t at = tlsf_offset_of(heap, ptr);
+	size_t keyed = tlsf_keyed(heap, size);
+
+	if (!tlsf_cache_admit(cache, size))
+		return false;
+	tlsf_cache_push(cache, tlsf_bin_below(size), ptr, at, keyed);
+	return true;
 }
 
 /* Whether a block of @have bytes, which holds @request, is not worth trimming to it. */

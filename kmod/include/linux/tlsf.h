@@ -72,7 +72,8 @@ struct tlsf_arena_config {
  * @promoted: 0 in bump mode, 1 in TLSF mode.
  * @locks: Times the arena's lock was taken to change the heap.
  * @failed_full: Too little was free, and the arena could not grow; or it is frozen.
- * @failed_fragmented: Enough was free, but not in one block.
+ * @failed_fragmented: Enough was free, and a sixteenth at least, but not in one
+ *	block.
  * @failed_garbage: Enough would have been free without the garbage.
  * @failed_reserve: The caller could not wait for the arena to grow.
  * @failed_contended: An NMI found the lock taken.
