@@ -77,7 +77,7 @@ static noinline struct tlsf_block *take_cached(struct tlsf_arena *arena, size_t 
 
 static __always_inline bool goes_to_cache(const struct tlsf_arena *arena, size_t payload)
 {
-	return data_race(arena->caching) && tlsf_cache_serves(payload);
+	return tlsf_route(arena, caching) && tlsf_cache_serves(payload);
 }
 
 /* Takes over from the bounded attempt, which gave @tried, and does all that may be needed. */
@@ -103,7 +103,7 @@ static __always_inline void *conclude_plain(struct tlsf_arena *arena, struct tls
 					    size_t size, size_t align, gfp_t gfp,
 					    unsigned long caller)
 {
-	if (IS_ERR_OR_NULL(tried) || TLSF_WATCHED)
+	if (TLSF_WATCHED || IS_ERR_OR_NULL(tried))
 		return conclude(arena, tried, size, align, gfp, caller);
 	if ((gfp | arena->gfp) & __GFP_ZERO)
 		return memset(tlsf_payload(tried), 0, tlsf_payload_size(tried));
@@ -129,7 +129,7 @@ static noinline void *alloc_any(struct tlsf_arena *arena, size_t size, size_t al
 
 static __always_inline bool is_plain(const struct tlsf_arena *arena, size_t size, gfp_t gfp)
 {
-	return likely(data_race(arena->plain) && !(gfp & TLSF_GFP_REFUSED) &&
+	return likely(tlsf_route(arena, plain) && !(gfp & TLSF_GFP_REFUSED) &&
 		      size - 1 < TLSF_MAX_ALLOC) && !trace_tlsf_alloc_enabled();
 }
 
@@ -183,7 +183,7 @@ notrace void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
 	struct tlsf_block *block;
 
 	tlsf_check_context(gfp);
-	if (unlikely(size - 1 >= data_race(arena->fast_request) ||
+	if (unlikely(size - 1 >= tlsf_route(arena, fast_request) ||
 		     gfp & (TLSF_GFP_REFUSED | __GFP_ZERO)) || trace_tlsf_alloc_enabled())
 		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
 	tlsf_assume(tlsf_is_common(size));

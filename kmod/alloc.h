@@ -21,7 +21,7 @@ bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *req
 static __always_inline bool tlsf_admit(struct tlsf_arena *arena, const struct tlsf_request *request)
 {
 	return likely(!(request->gfp & TLSF_GFP_REFUSED) && request->size - 1 < TLSF_MAX_ALLOC &&
-		      !data_race(arena->refusing)) || tlsf_admit_unusual(arena, request);
+		      !tlsf_route(arena, refusing)) || tlsf_admit_unusual(arena, request);
 }
 
 void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp_t gfp, unsigned long caller);

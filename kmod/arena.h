@@ -129,6 +129,12 @@ struct tlsf_arena {
 	char owner[MODULE_NAME_LEN];
 };
 
+/*
+ * Reads one of the fields that route calls. A stale value only picks another path,
+ * which checks again under the lock; unlike READ_ONCE() it folds into a comparison.
+ */
+#define tlsf_route(arena, field) data_race((arena)->field)
+
 /* Decides which calls may take which path. */
 void tlsf_arena_route(struct tlsf_arena *arena);
 

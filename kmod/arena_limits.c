@@ -25,7 +25,11 @@ static size_t whole(size_t bytes)
 
 static struct tlsf_limits rounded(const struct tlsf_limits *limits)
 {
-	return (struct tlsf_limits){ whole(limits->size), whole(limits->max_size), limits->reserve };
+	return (struct tlsf_limits){
+		.size = whole(limits->size),
+		.max_size = whole(limits->max_size),
+		.reserve = limits->reserve,
+	};
 }
 
 static void store(struct tlsf_arena *arena, const struct tlsf_limits *limits)
@@ -186,14 +190,16 @@ size_t tlsf_arena_size_for(size_t count, size_t size, size_t align, unsigned int
 		return SIZE_MAX;
 	size = tlsf_pad(flags, size);
 	align = tlsf_pad_alignment(flags, align);
-	block = caches && tlsf_cache_serves(size) ? tlsf_cache_block_size(size) : tlsf_size_for(size);
+	caches = caches && tlsf_cache_serves(size);
+	block = caches ? tlsf_cache_block_size(size) : tlsf_size_for(size);
 	block = ALIGN(block, align);
 	ends = TLSF_REGION_OVERHEAD + align - TLSF_GRAIN;
 	if (block + ends > region)
 		return SIZE_MAX;
-	if (caches && tlsf_cache_serves(size))
+	if (caches)
 		count = size_add(count, count / 14);
 	each = (region - ends) / block;
-	return size_add(size_mul((count - 1) / each, region), ((count - 1) % each + 1) * block + ends);
+	return size_add(size_mul((count - 1) / each, region),
+			((count - 1) % each + 1) * block + ends);
 }
 EXPORT_SYMBOL_GPL(tlsf_arena_size_for);

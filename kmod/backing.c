@@ -28,7 +28,7 @@ size_t tlsf_backing_affordable(void)
 
 /* Adds up to 2^@order neighbouring pages, until there are @wanted. */
 static bool take_pages(struct tlsf_backing *backing, size_t wanted, unsigned int order, gfp_t gfp,
-		      int node)
+		       int node)
 {
 	struct page *page = alloc_pages_node(node, gfp, order);
 

@@ -83,9 +83,9 @@ void tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu, struct tl
 	tlsf_cache_evict(depot && tlsf_cache_held(depot) ? depot : cache, heap, block);
 }
 
-/* A limit that is changing can make it look negative for a moment. */
 static size_t held(const struct tlsf_cache *cache)
 {
+	/* A limit that is changing can make it look negative for a moment. */
 	return max_t(long, data_race(tlsf_cache_held(cache)), 0);
 }
 
@@ -98,8 +98,8 @@ void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	for_each_possible_cpu(nr) {
 		const struct tlsf_cpu *cpu = per_cpu_ptr(arena->cpu, nr);
 
-		stats->allocs += data_race(cpu->allocs);
-		stats->frees += data_race(cpu->frees);
+		stats->allocs += READ_ONCE(cpu->allocs);
+		stats->frees += READ_ONCE(cpu->frees);
 		stats->cached += held(&cpu->cache);
 	}
 	if (arena->depot)
@@ -108,6 +108,7 @@ void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats)
 
 static bool is_in_use(const struct tlsf_cache *cache)
 {
+	/* A cache that starts just now has nothing that the caller was waiting for. */
 	return data_race(cache->limit || cache->room);
 }
 
@@ -176,7 +177,7 @@ static void borrow(struct tlsf_loan *loan, const struct tlsf_cache *cache,
 }
 
 /* The depot comes last, as the CPUs may add to it until they are done. */
-static void for_each_cache_in_use(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *loan))
+static void borrow_each(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *loan))
 {
 	struct tlsf_loan *loan = arena->loan;
 
@@ -219,12 +220,12 @@ static void verify(struct tlsf_loan *loan)
 
 void tlsf_caches_flush(struct tlsf_arena *arena)
 {
-	for_each_cache_in_use(arena, flush);
+	borrow_each(arena, flush);
 }
 
 void tlsf_caches_verify(struct tlsf_arena *arena)
 {
-	for_each_cache_in_use(arena, verify);
+	borrow_each(arena, verify);
 }
 
 void tlsf_caches_forget(struct tlsf_arena *arena)

@@ -29,6 +29,7 @@ static __always_inline struct tlsf_cpu *tlsf_cpu_get(struct tlsf_arena *arena)
 
 	preempt_disable();
 	cpu = this_cpu_ptr(arena->cpu);
+	/* Whatever interrupts us here leaves it as it found it. */
 	if (unlikely(data_race(cpu->busy))) {
 		preempt_enable();
 		return NULL;

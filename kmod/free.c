@@ -78,7 +78,7 @@ static __always_inline void recycle(struct tlsf_arena *arena, const void *ptr, s
 {
 	if (tlsf_cannot_untrack())
 		defer(arena, tlsf_block_of(ptr));
-	else if (!data_race(arena->caching) || size > TLSF_CACHE_MAX_BLOCK)
+	else if (!tlsf_route(arena, caching) || size > TLSF_CACHE_MAX_BLOCK)
 		give_uncached(arena, ptr);
 	else if (!tlsf_cpu_keep(arena, ptr, size))
 		(may_spill ? give_cached : give_uncached)(arena, ptr);
@@ -107,7 +107,8 @@ static noinline void refuse(struct tlsf_arena *arena, const void *ptr, unsigned 
 	tlsf_word_t state;
 
 	if (ptr)
-		tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state) ?: TLSF_SHARED, caller);
+		tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state) ?: TLSF_SHARED,
+			     caller);
 }
 
 static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void *ptr,
@@ -154,7 +155,7 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 
 	if (!tlsf_is_plain(&arena->heap, ptr, &size))
 		return tlsf_free_for(arena, ptr, _RET_IP_);
-	if (unlikely(size > data_race(arena->fast_block)) || trace_tlsf_free_enabled() ||
+	if (unlikely(size > tlsf_route(arena, fast_block)) || trace_tlsf_free_enabled() ||
 	    tlsf_cannot_untrack())
 		return free_checked(arena, ptr, size, _RET_IP_);
 	tlsf_assume(size <= TLSF_COMMON_BLOCK);

@@ -181,7 +181,8 @@ static int log_leak(const struct tlsf_extent *extent, void *ctx)
 
 	if (!extent->caller)
 		return 0;
-	pr_warn("%s: %zu bytes from %pS\n", report->name, extent->requested, (void *)extent->caller);
+	pr_warn("%s: %zu bytes from %pS\n", report->name, extent->requested,
+		(void *)extent->caller);
 	return ++report->shown == TLSF_LEAKS_SHOWN;
 }
 

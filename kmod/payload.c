@@ -64,6 +64,7 @@ static bool read_owner(const struct tlsf_block *block, struct tlsf_owner *owner)
 {
 	if (tlsf_payload_size(block) < TLSF_DEBUG_EXTRA)
 		return false;
+	/* The seal tells whether the copy is whole. */
 	*owner = data_race(*owner_of(block));
 	return owner->seal == owner_seal(block, owner) &&
 	       owner->size <= tlsf_payload_size(block) - TLSF_DEBUG_EXTRA;

@@ -79,7 +79,7 @@ static __always_inline void *stay(struct tlsf_arena *arena, struct change *chang
 	size_t have = tlsf_size(block);
 
 	tlsf_payload_recall(arena, block);
-	if (have > change->size && (!data_race(arena->caching) ||
+	if (have > change->size && (!tlsf_route(arena, caching) ||
 				    !tlsf_cache_close_enough(have, change->size - TLSF_HEADER)))
 		trim(arena, block, change->size);
 	trace_move(arena, change, block);
@@ -186,7 +186,7 @@ static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const st
 {
 	size_t payload = change->size - TLSF_HEADER;
 
-	if (!data_race(arena->caching) || !tlsf_cache_serves(payload) ||
+	if (!tlsf_route(arena, caching) || !tlsf_cache_serves(payload) ||
 	    tlsf_might_stretch(&arena->heap, change->block))
 		return NULL;
 	return tlsf_cpu_hit(arena, payload, change->request.align);
@@ -206,7 +206,7 @@ static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const st
  */
 void *tlsf_realloc(struct tlsf_arena *arena, void *ptr, size_t size, gfp_t gfp)
 {
-	struct change change = { .request = { .size = size, .gfp = gfp, .caller = _RET_IP_ } };
+	struct change change = { .request = { size, 0, gfp, _RET_IP_ } };
 	struct tlsf_block *block;
 
 	if (!ptr)
@@ -237,7 +237,7 @@ EXPORT_SYMBOL_GPL(tlsf_realloc);
  */
 bool tlsf_resize(struct tlsf_arena *arena, void *ptr, size_t size)
 {
-	struct change change = { .request = { .size = size, .gfp = GFP_NOWAIT, .caller = _RET_IP_ } };
+	struct change change = { .request = { size, 0, GFP_NOWAIT, _RET_IP_ } };
 
 	if (!begin(arena, &change, ptr) || size - 1 >= TLSF_MAX_ALLOC || tlsf_arena_frozen(arena))
 		return false;

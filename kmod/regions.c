@@ -57,9 +57,10 @@ static void account(struct tlsf_arena *arena, const struct tlsf_backing *backing
 static enum tlsf_status attach(struct tlsf_arena *arena, struct tlsf_backing *backing, bool is_new)
 {
 	struct tlsf_place place;
-	enum tlsf_status status = tlsf_region_plan(&arena->heap, backing->mem, backing->size, &place);
+	enum tlsf_status status;
 	unsigned long irqs;
 
+	status = tlsf_region_plan(&arena->heap, backing->mem, backing->size, &place);
 	if (status)
 		return status;
 	shadow(backing, TLSF_SHADOW_REDZONE);

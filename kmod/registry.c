@@ -33,7 +33,8 @@ const char *tlsf_config_error(const struct tlsf_arena_config *config)
 
 	if (config->flags & ~TLSF_ARENA_FLAGS)
 		return "unknown flags";
-	if (config->flags & TLSF_ARENA_NODE && (node >= MAX_NUMNODES || !node_state(node, N_MEMORY)))
+	if (config->flags & TLSF_ARENA_NODE &&
+	    (node >= MAX_NUMNODES || !node_state(node, N_MEMORY)))
 		return "that node has no memory";
 	return tlsf_name_error(config->name) ?: tlsf_limits_error(&limits);
 }

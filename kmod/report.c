@@ -73,7 +73,7 @@ void tlsf_last_event(struct tlsf_arena *arena, enum tlsf_notice notice, struct t
 
 	do {
 		sequence = atomic_cond_read_acquire(&slot->sequence, !(VAL & 1));
-		*event = data_race(slot->event);
+		*event = data_race(slot->event);	/* read again if it was being written */
 		smp_rmb();	/* pairs with the writer's cmpxchg */
 	} while (atomic_read(&slot->sequence) != sequence);
 	event->arena = arena;

@@ -109,11 +109,11 @@ static void ask_for_room(struct tlsf_arena *arena, size_t need)
 static enum tlsf_failure diagnose(struct tlsf_arena *arena, size_t size)
 {
 	const struct tlsf_heap *heap = &arena->heap;
-	size_t free = data_race(heap->usable - heap->used);
+	size_t free = READ_ONCE(heap->usable) - READ_ONCE(heap->used);
 	size_t garbage = tlsf_arena_garbage(arena);
 
 	/* The crumbs of a full arena add up to a small request, but are not the cause. */
-	if (free >= max_t(size_t, size, data_race(heap->usable) / 16))
+	if (free >= max_t(size_t, size, READ_ONCE(heap->usable) / 16))
 		return TLSF_FAIL_FRAGMENTED;
 	return garbage && free + garbage >= size ? TLSF_FAIL_GARBAGE : TLSF_FAIL_FULL;
 }
@@ -126,7 +126,7 @@ void tlsf_give_up(struct tlsf_arena *arena, const struct tlsf_request *request, 
 	if (contended) {
 		why = TLSF_FAIL_CONTENDED;
 	} else if (!may_sleep(request->gfp) && !tlsf_arena_frozen(arena)) {
-		if (need.room <= data_race(arena->headroom))
+		if (need.room <= READ_ONCE(arena->headroom))
 			why = TLSF_FAIL_RESERVE;
 		ask_for_room(arena, need.room);
 	}

@@ -45,8 +45,9 @@ static int cpu_died(unsigned int nr)
 
 int __init tlsf_system_init(void)
 {
-	int state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "lib/tlsf:dead", NULL, cpu_died);
+	int state;
 
+	state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "lib/tlsf:dead", NULL, cpu_died);
 	if (state < 0)
 		return state;
 	hotplug_state = state;

@@ -59,7 +59,8 @@ static TLSF_INLINE void tlsf_count_used(struct tlsf_heap *heap, size_t size)
 }
 
 /* What is left of a free block starts at @rest, unless @size is 0. */
-static TLSF_INLINE void tlsf_leave_rest(struct tlsf_heap *heap, struct tlsf_block *rest, size_t size)
+static TLSF_INLINE void tlsf_leave_rest(struct tlsf_heap *heap, struct tlsf_block *rest,
+					size_t size)
 {
 	if (size)
 		tlsf_enlist(heap, rest, size);

@@ -20,7 +20,7 @@
 #define TOP(n)		((n) > 1024 ? 10 : (n) > 512 ? 9 : (n) > 256 ? 8 : 7)
 #define BIN(n)		((n) < LEAST_BIN ? LEAST_BIN - 1 : \
 			 (n) <= TLSF_EXACT_GRAINS ? (uint8_t)(n) : \
-			 TLSF_MIXED_BIN((n) + !(n), TOP(n)))
+			 (uint8_t)TLSF_MIXED_BIN((n) + !(n), TOP(n)))
 #define BIN4(n)		BIN(n), BIN((n) + 1), BIN((n) + 2), BIN((n) + 3)
 #define BIN16(n)	BIN4(n), BIN4((n) + 4), BIN4((n) + 8), BIN4((n) + 12)
 #define BIN64(n)	BIN16(n), BIN16((n) + 16), BIN16((n) + 32), BIN16((n) + 48)
@@ -73,7 +73,8 @@ bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *h
 static TLSF_INLINE void stock(struct tlsf_cache *cache, const struct tlsf_heap *heap, size_t bin,
 			      struct tlsf_block *run, size_t size, size_t kept)
 {
-	struct tlsf_block *first = tlsf_beyond(run, kept), *block = tlsf_beyond(run, tlsf_size(run));
+	struct tlsf_block *first = tlsf_beyond(run, kept);
+	struct tlsf_block *block = tlsf_beyond(run, tlsf_size(run));
 	size_t keyed = tlsf_keyed(heap, size);
 	tlsf_off_t at = tlsf_offset(heap, block);
 	tlsf_link_t top = cache->bin[bin];
@@ -161,7 +162,8 @@ struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf
 }
 
 struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *restrict cache,
-				  const struct tlsf_heap *restrict heap, size_t request, size_t align)
+				  const struct tlsf_heap *restrict heap, size_t request,
+				  size_t align)
 {
 	size_t size, bin = tlsf_bin_serving(cache, heap, request);
 	struct tlsf_block *block, *above = NULL;
@@ -205,7 +207,8 @@ static void move(struct tlsf_cache *restrict from, struct tlsf_cache *restrict t
 	size_t size;
 
 	for (unsigned int i = TLSF_MOVE_BLOCKS; at && i; i--, at = next) {
-		if (!tlsf_read_cached(heap, tlsf_at(heap, at), &size, &next) || room < (ptrdiff_t)size)
+		if (!tlsf_read_cached(heap, tlsf_at(heap, at), &size, &next) ||
+		    room < (ptrdiff_t)size)
 			break;
 		room -= (ptrdiff_t)size;
 		last = tlsf_at(heap, at);

@@ -92,7 +92,8 @@ enum tlsf_status tlsf_give(struct tlsf_heap *restrict heap, struct tlsf_block *b
 	return give(heap, block, tlsf_size(block));
 }
 
-enum tlsf_status tlsf_give_rest(struct tlsf_heap *restrict heap, struct tlsf_block *rest, size_t size)
+enum tlsf_status tlsf_give_rest(struct tlsf_heap *restrict heap, struct tlsf_block *rest,
+				size_t size)
 {
 	return give_after_used(heap, rest, size, true);
 }

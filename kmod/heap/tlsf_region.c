@@ -184,7 +184,8 @@ static enum tlsf_status close_end(struct tlsf_heap *heap, tlsf_off_t end, tlsf_o
 	bool is_tail = end == heap->tail_end;
 	struct tlsf_block *last = tlsf_at(heap, is_tail ? heap->tail : end);
 
-	if (!is_tail && tlsf_follows_free(last) && tlsf_check_before(heap, tlsf_at(heap, end), &last))
+	if (!is_tail && tlsf_follows_free(last) &&
+	    tlsf_check_before(heap, tlsf_at(heap, end), &last))
 		return (enum tlsf_status)heap->damage;
 	*start = tlsf_offset(heap, last);
 	if (*start > keep)

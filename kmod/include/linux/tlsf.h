@@ -11,6 +11,7 @@
 #include <linux/err.h>
 #include <linux/gfp.h>
 #include <linux/overflow.h>
+#include <linux/sizes.h>
 #include <linux/types.h>
 
 struct device;
@@ -27,7 +28,7 @@ struct tlsf_arena;
 #define TLSF_ARENA_NAME_MAX	63
 
 /* No arena serves a larger request. */
-#define TLSF_MAX_ALLOC		(1UL << 30)
+#define TLSF_MAX_ALLOC		((size_t)SZ_1G)
 
 /**
  * struct tlsf_arena_config - what an arena is created with
