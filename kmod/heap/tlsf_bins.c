@@ -52,7 +52,7 @@ size_t tlsf_cache_block_size(size_t request)
  */
 static TLSF_INLINE bool wants_rounding(const struct tlsf_cache *cache, size_t size, size_t above)
 {
-	return above > TLSF_EXACT_GRAINS && !tlsf_too_large_for(cache, size) &&
+	return above > TLSF_EXACT_GRAINS && cache->limit && tlsf_cache_keeps(cache, size) &&
 	       (cache->rounds || cache->bin[above - 1]);
 }
 
@@ -107,7 +107,7 @@ static TLSF_INLINE struct tlsf_block *take_batch(struct tlsf_cache *cache, struc
 	size_t got, bin = tlsf_bin_below(size), want = size << cache->batch[bin];
 	struct tlsf_block *block;
 
-	if (cache->room < (ptrdiff_t)want)
+	if (cache->room < (ptrdiff_t)want || !tlsf_cache_keeps(cache, size))
 		return tlsf_take(heap, size);
 	if (cache->batch[bin] < TLSF_REFILL_ORDER && want < TLSF_REFILL_BYTES)
 		cache->batch[bin]++;

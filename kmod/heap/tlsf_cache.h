@@ -99,6 +99,11 @@ static TLSF_INLINE bool tlsf_too_large_for(const struct tlsf_cache *cache, size_
 	return size > cache->limit / 64;
 }
 
+static TLSF_INLINE bool tlsf_cache_keeps(const struct tlsf_cache *cache, size_t size)
+{
+	return tlsf_likely(size <= TLSF_COMMON_BLOCK) || !tlsf_too_large_for(cache, size);
+}
+
 /* A cache that holds more than its limit spills whenever a block is freed to it. */
 static TLSF_INLINE void tlsf_cache_set_limit(struct tlsf_cache *cache, size_t limit)
 {
@@ -187,7 +192,7 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *
 /* Counts a block of @size in, if there is room for it. */
 static TLSF_INLINE bool tlsf_cache_admit(struct tlsf_cache *cache, size_t size)
 {
-	if (tlsf_unlikely(size > TLSF_COMMON_BLOCK) && tlsf_too_large_for(cache, size))
+	if (!tlsf_cache_keeps(cache, size))
 		return false;
 	/* Subtracting first, and undoing that if need be, makes the test free. */
 	cache->room -= (ptrdiff_t)size;

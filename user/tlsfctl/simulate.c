@@ -51,8 +51,9 @@ static void give(struct arena *arena, void *block)
 
 	if (!arena->cache || size > TLSF_CACHE_MAX_BLOCK)
 		tlsf_heap_free(&arena->heap, block);
-	else if (!tlsf_cache_put(arena->cache, &arena->heap, block, size))
-		tlsf_cache_overflow(tuned_cache(arena), &arena->heap, tlsf_block_of(block));
+	else if (!tlsf_cache_put(arena->cache, &arena->heap, block, size) &&
+		 !tlsf_cache_put(tuned_cache(arena), &arena->heap, block, size))
+		tlsf_cache_evict(arena->cache, &arena->heap, tlsf_block_of(block));
 }
 
 static void *try_request(struct arena *arena, const struct step *step, void *block)
