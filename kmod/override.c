@@ -20,7 +20,10 @@ struct override {
 	bool debug;
 };
 
-/* Both under the parameter lock. Parsing cuts its text up, so it works on a copy. */
+/* Not the parameter lock: a driver may create an arena while it holds its own, or the same. */
+static DEFINE_MUTEX(overrides_lock);
+
+/* Both under that. Parsing cuts its text up, so it works on a copy. */
 static char *overrides;
 static char scratch[TLSF_OVERRIDES_MAX + 1];
 
@@ -133,20 +136,21 @@ unsigned int tlsf_override(struct tlsf_arena_config *config)
 {
 	unsigned int fail_every = 0;
 
-	kernel_param_lock(THIS_MODULE);
+	guard(mutex)(&overrides_lock);
 	if (overrides)
 		parse(overrides, config, &fail_every);
-	kernel_param_unlock(THIS_MODULE);
 	return fail_every;
 }
 
 static int set_overrides(const char *text, const struct kernel_param *param)
 {
+	guard(mutex)(&overrides_lock);
 	return parse(text, NULL, NULL) ?: param_set_charp(text, param);
 }
 
 static int get_overrides(char *buffer, const struct kernel_param *param)
 {
+	guard(mutex)(&overrides_lock);
 	return scnprintf(buffer, PAGE_SIZE, "%s\n", overrides ?: "");
 }
 
