@@ -364,8 +364,11 @@ static TLSF_INLINE size_t tlsf_padding(const struct tlsf_block *block, size_t al
 /* Testing the alignment too leaves a stray word one chance in 2^10, not in 2^5. */
 static TLSF_INLINE bool tlsf_state_ok(const struct tlsf_block *block, tlsf_word_t state)
 {
-	return state >> TLSF_ALIGN_SHIFT < 8 * sizeof(size_t) &&
-	       !((uintptr_t)tlsf_payload(block) & ((tlsf_alignment(state) - 1) | (TLSF_GRAIN - 1)));
+	tlsf_word_t order = state >> TLSF_ALIGN_SHIFT;
+
+	if (order >= 8 * sizeof(size_t) || (order && tlsf_alignment(state) <= TLSF_GRAIN))
+		return false;
+	return !tlsf_padding(block, order ? tlsf_alignment(state) : TLSF_GRAIN);
 }
 
 /* The checks take any @ptr at all. This one reads what would be its tag. */
@@ -397,7 +400,8 @@ static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const void *
 /* A block with one reference. */
 static TLSF_INLINE bool tlsf_is_sole(const struct tlsf_heap *heap, const void *ptr, size_t *size)
 {
-	return tlsf_has_state(heap, ptr, TLSF_ALIGN_MASK, size);
+	return tlsf_has_state(heap, ptr, TLSF_ALIGN_MASK, size) &&
+	       tlsf_likely(!(TLSF_LOAD(tlsf_block_of(ptr)->size) & TLSF_FREE));
 }
 
 /* TLSF_OK if @ptr is a live block. Gives its state, or 0 if it has none. */
