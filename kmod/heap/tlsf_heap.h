@@ -85,28 +85,17 @@ struct tlsf_cache {
 	uint8_t batch[TLSF_CACHE_BINS];	/* log2 of the blocks in a bin's next refill */
 };
 
-/**
- * struct tlsf_heap_stats - a heap's accounts; sizes include headers
- * @capacity: Bytes in regions.
- * @used: Bytes in live blocks, and in blocks that a cache holds.
- * @free: Bytes in free blocks.
- * @garbage: Bytes of potential garbage.
- * @largest: A request that succeeds, within one class of the largest that could.
- * @peak_used: The most that @used and @garbage have been together.
- * @failures: Valid requests that found no room. It stops at its type's limit.
- * @promoted: False in bump mode.
- * @damage: The last corruption that made a call give up, or %TLSF_OK.
- */
+/* Sizes include headers. */
 struct tlsf_heap_stats {
-	size_t capacity;
-	size_t used;
+	size_t capacity;	/* bytes in regions */
+	size_t used;		/* in live blocks, and in blocks that a cache holds */
 	size_t free;
 	size_t garbage;
-	size_t largest;
-	size_t peak_used;
-	size_t failures;
-	bool promoted;
-	enum tlsf_status damage;
+	size_t largest;		/* a request that succeeds, within one class of the largest */
+	size_t peak_used;	/* the most that @used and @garbage have been together */
+	size_t failures;	/* valid requests that found no room; it does not wrap */
+	bool promoted;		/* false in bump mode */
+	enum tlsf_status damage;	/* the last corruption that made a call give up */
 };
 
 enum tlsf_block_state {
@@ -366,7 +355,9 @@ size_t tlsf_heap_collect(struct tlsf_heap *heap, bool (*keep)(void *ptr, void *c
 /**
  * tlsf_heap_stats() - read the accounts
  * @heap: The heap.
- * @stats: Filled in.
+ * @stats: Filled in with the bytes in regions (``capacity``), how many of them are
+ *	``used``, ``free`` and ``garbage``, the ``largest`` request that succeeds,
+ *	``peak_used``, ``failures``, ``promoted``, and any ``damage`` met.
  */
 void tlsf_heap_stats(const struct tlsf_heap *heap, struct tlsf_heap_stats *stats);
 
