@@ -163,11 +163,11 @@ static void refuse_users(struct tlsf_arena *arena)
 	tlsf_regions_retune(arena);
 }
 
-static void dispose_regions(struct tlsf_arena *arena, bool given_only)
+static void with_regions_locked(struct tlsf_arena *arena, void (*change)(struct tlsf_arena *arena))
 {
 	guard(tlsf_mutex)(&arena->cursor_lock);
 	guard(tlsf_mutex)(&arena->region_lock);
-	tlsf_regions_dispose_all(arena, given_only);
+	change(arena);
 }
 
 struct leak_report {
@@ -211,7 +211,7 @@ size_t tlsf_arena_close(struct tlsf_arena *arena)
 	if (arena->heap.capacity > arena->own_bytes)
 		tlsf_drop_given(arena);
 	tlsf_worker_finish_events(arena);
-	dispose_regions(arena, true);
+	with_regions_locked(arena, tlsf_regions_hand_back);
 	return report_leaks(arena);
 }
 
@@ -226,5 +226,5 @@ void tlsf_arena_linger(struct tlsf_arena *arena)
 void tlsf_arena_dismantle(struct tlsf_arena *arena)
 {
 	tlsf_worker_stop(arena);
-	dispose_regions(arena, false);
+	with_regions_locked(arena, tlsf_regions_dispose_all);
 }

@@ -165,26 +165,40 @@ void tlsf_regions_rebuild(struct tlsf_arena *arena)
 	}
 }
 
-void tlsf_regions_dispose_all(struct tlsf_arena *arena, bool given_only)
+/* For a region that the heap has forgotten, or will never be asked about again. */
+static void strike_off(struct tlsf_arena *arena, struct tlsf_backing *backing)
+{
+	unsigned long irqs = tlsf_lock(arena);
+
+	list_del_rcu(&backing->node);
+	account(arena, backing, -1);
+	tlsf_unlock(arena, irqs);
+}
+
+void tlsf_regions_hand_back(struct tlsf_arena *arena)
+{
+	struct tlsf_backing *backing, *next;
+
+	list_for_each_entry_safe(backing, next, &arena->regions, node) {
+		if (backing->pages)
+			continue;
+		/* A frozen heap gives nothing up. Only the verifier would still read it. */
+		if (tlsf_regions_extract(arena, backing, 0)) {
+			WRITE_ONCE(arena->reported, true);
+			strike_off(arena, backing);
+		}
+		tlsf_regions_dispose(backing);
+	}
+}
+
+void tlsf_regions_dispose_all(struct tlsf_arena *arena)
 {
 	struct tlsf_backing *backing, *next;
 
 	lockdep_assert_held(&arena->cursor_lock);
-	if (!given_only)
-		tlsf_regions_forget(arena);
+	tlsf_regions_forget(arena);
 	list_for_each_entry_safe(backing, next, &arena->regions, node) {
-		unsigned long irqs;
-
-		if (given_only && backing->pages)
-			continue;
-		/* A frozen heap gives nothing up, but is never read or written again. */
-		if (!given_only || tlsf_regions_extract(arena, backing, 0)) {
-			WRITE_ONCE(arena->reported, given_only);
-			irqs = tlsf_lock(arena);
-			list_del_rcu(&backing->node);
-			account(arena, backing, -1);
-			tlsf_unlock(arena, irqs);
-		}
+		strike_off(arena, backing);
 		tlsf_regions_dispose(backing);
 	}
 }

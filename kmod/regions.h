@@ -34,7 +34,10 @@ void tlsf_regions_forget(struct tlsf_arena *arena);
 /* The same, and then puts the regions back in. */
 void tlsf_regions_rebuild(struct tlsf_arena *arena);
 
-/* Disposes of the caller's regions, which are empty by now, or of all. */
-void tlsf_regions_dispose_all(struct tlsf_arena *arena, bool given_only);
+/* Disposes of the caller's regions, which are empty by now. */
+void tlsf_regions_hand_back(struct tlsf_arena *arena);
+
+/* Disposes of all, whatever they hold. */
+void tlsf_regions_dispose_all(struct tlsf_arena *arena);
 
 #endif /* TLSF_REGIONS_H */
