@@ -31,7 +31,7 @@ static bool write_free(struct recording *recording, __u64 block)
 	return true;
 }
 
-/* If the address is still live here, a reset or a lost event hid its free. */
+/* If the address is still live here, a lost event hid its free. */
 static void write_alloc(struct recording *recording, __u64 block, __u64 size, __u64 align)
 {
 	write_free(recording, block);
