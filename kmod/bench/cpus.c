@@ -7,7 +7,8 @@
 
 #include "bench.h"
 
-#define TURN	256
+#define PASSES	2	/* of a load, in one timing */
+#define TURN	256	/* blocks that one CPU hands another at a time */
 
 struct worker {
 	struct work_struct work;
@@ -53,13 +54,25 @@ static s64 throughput(struct worker *workers, unsigned int cpus)
 	return err ?: div64_u64(pairs * NSEC_PER_MSEC, ktime_get_ns() - start);
 }
 
+/* The first round also warms each CPU's caches. */
+static s64 best_throughput(struct worker *workers, unsigned int cpus)
+{
+	s64 best = 0, rate = 0;
+
+	for (unsigned int round = 0; round <= bench_rounds && rate >= 0; round++) {
+		rate = throughput(workers, cpus);
+		best = max(best, rate);
+	}
+	return rate < 0 ? rate : best;
+}
+
 static int print_throughputs(struct seq_file *out, struct worker *workers, unsigned int all)
 {
-	s64 rate = throughput(workers, all);	/* warms every CPU's caches */
+	s64 rate = 0;
 
 	seq_puts(out, workers->run.load->name);
 	for (unsigned int cpus = 1; cpus < 2 * all && rate >= 0; cpus *= 2) {
-		rate = throughput(workers, min(cpus, all));
+		rate = best_throughput(workers, min(cpus, all));
 		seq_printf(out, " cpus%u=%lld", min(cpus, all), rate);
 	}
 	seq_putc(out, '\n');
@@ -75,7 +88,7 @@ static int scale_load(struct seq_file *out, const struct bench_heap *heap,
 	if (!workers)
 		return -ENOMEM;
 	for (struct worker *worker = workers; !err && worker < workers + cpus; worker++) {
-		*worker = (struct worker){ .last = load->count, .times = bench_rounds };
+		*worker = (struct worker){ .last = load->count, .times = PASSES };
 		INIT_WORK(&worker->work, do_work);
 		err = bench_run_open(&worker->run, heap, load);
 	}

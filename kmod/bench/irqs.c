@@ -127,6 +127,7 @@ static int watch(struct seq_file *out, const struct job *job, const struct opera
 
 	bench_probe_start(&probe);
 	do {
+		cond_resched();
 		err = operation->run(job);
 	} while (!err && probe.samples < bench_rounds * 10000);
 	longest = bench_probe_stop(&probe);

@@ -7,7 +7,7 @@
 #include "run.h"
 
 #define ROOMY_SIZE	SZ_64M
-#define GEN_POOL_ORDER	4
+#define GEN_POOL_ORDER	5
 #define HAVE_GEN_POOL	IS_ENABLED(CONFIG_GENERIC_ALLOCATOR)
 
 struct tlsf_arena *bench_arena(size_t size, size_t max_size, unsigned int flags)

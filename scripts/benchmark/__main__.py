@@ -43,6 +43,8 @@ def parse_options():
     add("--seed", type=int, default=1, help="for the kernel's loads; default 1")
     add("--max-mib", type=int, default=4096, metavar="N",
         help="leave out the rows that need a larger arena; default 4096")
+    add("--jobs", type=int, default=1, metavar="N",
+        help="guests to count in at once, each of up to 7 GiB; default 1")
     add("--json", metavar="FILE", type=pathlib.Path, help="save the figures and verdicts")
     add("--from", dest="saved", metavar="FILE", type=existing,
         help="start from saved figures, and measure only the sections named")

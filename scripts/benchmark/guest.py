@@ -2,6 +2,7 @@
 """Runs tlsf_bench.ko in guests, booting each kind of guest once."""
 
 import collections
+import multiprocessing.pool
 
 from .run import (BUILD, KERNEL_TRACES, KERNELS, LOADS, OTHER_LOADS, TOP, chosen, output,
                   parse_files, say)
@@ -11,7 +12,7 @@ VM = (TOP / "scripts/vm", "--timeout", "1200")
 # "reliable" keeps the kernel from changing to a coarser clock.
 COUNTING = Boot((*VM, "--icount", "--append", "init_on_alloc=0 tsc=reliable"), 2, "")
 CLEARING = Boot((*VM, "--icount", "--append", "init_on_alloc=1 tsc=reliable"), 1, "clearing-")
-TWO_CPUS = Boot((*VM, "--cpus", "2", "--append", "init_on_alloc=0"), 10, "")
+TWO_CPUS = Boot((*VM, "--cpus", "2", "--append", "init_on_alloc=0"), 5, "")
 NATIVE = Boot((TOP / "scripts/bench-uml",), 200, "")
 
 Section = collections.namedtuple("Section", "boot kernels files")
@@ -66,6 +67,14 @@ def run_guest(kernel, boot, files, options):
 
 
 def measure(figures, sections, options):
-    for (kernel, boot), files in plan(sections, options).items():
+    """Counts do not depend on what else runs, so only those guests share the machine."""
+    def run(guest):
+        (kernel, boot), files = guest
         say(f"{' '.join(boot.prefix + file for file in files)} on {kernel}")
-        figures.setdefault(kernel, {}).update(run_guest(kernel, boot, files, options))
+        return kernel, run_guest(kernel, boot, files, options)
+
+    for boots, jobs in ((COUNTING, CLEARING), options.jobs), ((NATIVE, TWO_CPUS), 1):
+        guests = [guest for guest in plan(sections, options).items() if guest[0][1] in boots]
+        with multiprocessing.pool.ThreadPool(max(jobs, 1)) as pool:
+            for kernel, files in pool.imap(run, guests):
+                figures.setdefault(kernel, {}).update(files)

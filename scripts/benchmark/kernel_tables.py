@@ -215,10 +215,14 @@ def worst_by_scenario(figures):
 
 
 def irqs(figures):
+    def cell(name, longest):
+        if not longest:
+            return Check("not seen", False)
+        return at_most(longest, None if name == "control" else 2000)
+
     return Table("irqs", "Instructions in the longest stretch with interrupts off. Target: 2,000. "
                  "The control is a stretch of about 1,500", ["kernel", "operation", *SCALES],
-                 [[kernel, name, *(at_most(values["longest"], None if name == "control" else 2000)
-                                   for values in scales)]
+                 [[kernel, name, *(cell(name, values["longest"]) for values in scales)]
                   for kernel, files in kernels(figures).items()
                   for name, scales in by_scale(files, "irqs/tlsf").items()], labels=2)
 

@@ -3,6 +3,7 @@
 
 import re
 import sys
+import textwrap
 
 from .run import TOP, output
 
@@ -11,13 +12,16 @@ GENERATED = re.compile(r"^(\.\. generated (\S+)\n).*?^(?=\.\. end\n)", re.MULTIL
 
 
 def describe(figures):
-    releases = [release for files in figures.values() for release in files.get("about", ())]
-    return ("Processor: {processor}, {cores} cores. Compiler: {compiler}.\n"
-            .format(**figures["machine"]) + f"Kernels: {', '.join(releases)}.")
+    kernels = ", ".join(f"{release} ({name})" for name, files in figures.items()
+                        for release in files.get("about", ()))
+    return textwrap.fill("Processor: {processor}, {cores} cores. Host compiler: {compiler}. "
+                         "Kernels: {kernels}.".format(kernels=kernels, **figures["machine"]),
+                         80, break_on_hyphens=False)
 
 
 def rewrite(figures, tables):
-    parts = {table.name: f"{table.title}.\n\n{table.format('rst')}" for table in tables}
+    parts = {table.name: textwrap.fill(table.title + ".", 80) + "\n\n" + table.format("rst")
+             for table in tables}
     parts["machine"] = describe(figures)
     page = PAGE.read_text()
     missing = [name for _, name in GENERATED.findall(page) if name not in parts]
