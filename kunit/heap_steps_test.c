@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Walks, and the steps between which a port drops its lock and lets the heap change. */
 #include "heap_scene.h"
-#include "tlsf_cache.h"
+#include "tlsf_alloc.h"
 #include "tlsf_walk.h"
 
 struct churn {
@@ -173,22 +173,6 @@ static void a_search_outlives_its_candidate(struct kunit *test)
 	}
 }
 
-static void a_cache_can_be_checked_by_itself(struct kunit *test)
-{
-	struct heap_scene scene = heap_scene(test);
-	size_t keyed = tlsf_keyed(heap_of(test), tlsf_size(scene.cached[0]));
-
-	heap_snapshot(test);
-	KUNIT_ASSERT_TRUE(test, tlsf_cache_intact(cache_of(test), heap_of(test)));
-	scene.cached[1]->next = link_to(test, scene.cached[0]);
-	KUNIT_ASSERT_FALSE(test, tlsf_cache_intact(cache_of(test), heap_of(test)));
-	tlsf_write_cached(scene.cached[1], keyed, link_to(test, scene.cached[0]));
-	KUNIT_ASSERT_FALSE(test, tlsf_cache_intact(cache_of(test), heap_of(test)));
-	tlsf_write_cached(scene.cached[0], keyed, 0);
-	KUNIT_ASSERT_FALSE(test, tlsf_cache_intact(cache_of(test), heap_of(test)));
-	heap_roll_back(test);
-}
-
 static void each_list_starts_where_the_one_before_ends(struct kunit *test)
 {
 	for (size_t size = TLSF_GRAIN; size < TLSF_MAX_REGION / 2; size += size / 50 + 1) {
@@ -205,7 +189,6 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_walk_meets_a_lasting_block_once),
 	KUNIT_CASE(a_changing_heap_verifies_as_far_as_it_can),
 	KUNIT_CASE(a_search_outlives_its_candidate),
-	KUNIT_CASE(a_cache_can_be_checked_by_itself),
 	KUNIT_CASE(each_list_starts_where_the_one_before_ends),
 	{}
 };
