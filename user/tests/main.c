@@ -7,12 +7,12 @@
 #include <fnmatch.h>
 #include <setjmp.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <sys/time.h>
 
 #include "heap_test.h"
 
-/* A case that hangs is killed after this many seconds. */
-#define PATIENCE 30
+/* A case that hangs is killed. Only its own time counts, however busy the machine. */
+static const struct itimerval patience = { .it_value.tv_sec = 20 };
 
 static jmp_buf case_end;
 
@@ -40,7 +40,7 @@ static bool run_case(const struct kunit_suite *suite, const struct kunit_case *o
 {
 	struct kunit test = {};
 
-	alarm(PATIENCE);
+	setitimer(ITIMER_PROF, &patience, NULL);
 	if (suite->init(&test))
 		abort();
 	attempt(one->run_case, &test);
