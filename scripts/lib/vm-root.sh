@@ -45,7 +45,8 @@ lend()
 	local objects=("$1")
 
 	if [ -d "$1" ]; then
-		cp --archive --parents "$1/" "$root"
+		mkdir -p "$root$1"
+		cp --recursive --preserve=timestamps "$1/." "$root$1"
 		mapfile -t objects < <(find "$1/" -name '*.so')
 	else
 		cp "$1" "$root/usr/bin"
