@@ -173,7 +173,7 @@ struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *restrict cache,
 		block = tlsf_at(heap, at);
 		if (!tlsf_read_cached(heap, block, &size, &at))
 			break;
-		if (tlsf_padding(block, align) || size - TLSF_HEADER < request)
+		if ((uintptr_t)tlsf_payload(block) & (align - 1) || size - TLSF_HEADER < request)
 			continue;
 		if (above)
 			tlsf_write_cached(above, tlsf_keyed(heap, tlsf_size(above)), at);

@@ -379,29 +379,39 @@ static TLSF_INLINE bool tlsf_peek_tag(const struct tlsf_heap *heap, const void *
 	       !((uintptr_t)ptr % TLSF_READ_ALIGN) && TLSF_PEEK(*tag, &tlsf_block_of(ptr)->tag);
 }
 
-/* Whether @ptr is a block whose state has no bits outside @allowed. Gives its size if so. */
-static TLSF_INLINE bool tlsf_has_state(const struct tlsf_heap *heap, const void *ptr,
-				       tlsf_word_t allowed, size_t *size)
+/* The same, with what would be its size. */
+static TLSF_INLINE bool tlsf_peek_header(const struct tlsf_heap *heap, const void *ptr,
+					 tlsf_word_t *tag, size_t *size)
+{
+	if (tlsf_unlikely(!tlsf_peek_tag(heap, ptr, tag)))
+		return false;
+	*size = tlsf_size(tlsf_block_of(ptr));
+	return true;
+}
+
+/* Whether @ptr is a block with one reference and no alignment. Gives its size if so. */
+static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const void *ptr, size_t *size)
 {
 	tlsf_word_t tag;
 
-	if (tlsf_unlikely(!tlsf_peek_tag(heap, ptr, &tag)))
-		return false;
-	*size = tlsf_size(tlsf_block_of(ptr));
-	return tlsf_likely(!((tag - tlsf_plain_tag(heap, *size)) & ~allowed));
+	return tlsf_peek_header(heap, ptr, &tag, size) &&
+	       tlsf_likely(tag == tlsf_plain_tag(heap, *size));
 }
 
-/* A block with one reference and no alignment. */
-static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const void *ptr, size_t *size)
+/* Whether a header that has been read is that of a block with one reference. */
+static TLSF_INLINE bool tlsf_header_is_sole(const struct tlsf_heap *heap, const void *ptr,
+					    tlsf_word_t tag, size_t size)
 {
-	return tlsf_has_state(heap, ptr, 0, size);
+	return tlsf_likely(!((tag - tlsf_plain_tag(heap, size)) & ~TLSF_ALIGN_MASK) &&
+			   !(TLSF_LOAD(tlsf_block_of(ptr)->size) & TLSF_FREE));
 }
 
-/* A block with one reference. */
 static TLSF_INLINE bool tlsf_is_sole(const struct tlsf_heap *heap, const void *ptr, size_t *size)
 {
-	return tlsf_has_state(heap, ptr, TLSF_ALIGN_MASK, size) &&
-	       tlsf_likely(!(TLSF_LOAD(tlsf_block_of(ptr)->size) & TLSF_FREE));
+	tlsf_word_t tag;
+
+	return tlsf_peek_header(heap, ptr, &tag, size) &&
+	       tlsf_header_is_sole(heap, ptr, tag, *size);
 }
 
 /* TLSF_OK if @ptr is a live block. Gives its state, or 0 if it has none. */

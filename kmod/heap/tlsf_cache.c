@@ -183,22 +183,32 @@ static TLSF_INLINE enum tlsf_status free_checked(struct tlsf_cache *cache, void 
 	return TLSF_OK;
 }
 
-/* NULL, an aligned block, misuse, or a call after a reset. */
-static TLSF_OUTLINE enum tlsf_status free_unusual(struct tlsf_cache *restrict cache, void *ptr)
+static TLSF_OUTLINE enum tlsf_status free_uncached(struct tlsf_cache *cache, void *ptr)
 {
-	size_t size;
-
-	if (is_current(cache) && cache->aligned && tlsf_is_sole(cache->heap, ptr, &size))
-		return free_checked(cache, ptr, size);
 	return tlsf_heap_free(cache->heap, ptr);
+}
+
+/* An aligned block, or misuse. */
+static TLSF_OUTLINE enum tlsf_status free_unusual(struct tlsf_cache *restrict cache, void *ptr,
+						  size_t size)
+{
+	if (cache->aligned && tlsf_header_is_sole(cache->heap, ptr, tlsf_block_of(ptr)->tag, size))
+		return free_checked(cache, ptr, size);
+	return free_uncached(cache, ptr);
 }
 
 enum tlsf_status tlsf_cache_free(struct tlsf_cache *restrict cache, void *ptr)
 {
+	enum tlsf_status status;
+	tlsf_word_t tag;
 	size_t size;
-	enum tlsf_status status = is_current(cache) && tlsf_is_plain(cache->heap, ptr, &size) ?
-				  free_checked(cache, ptr, size) : free_unusual(cache, ptr);
 
+	if (!is_current(cache) || !tlsf_peek_header(cache->heap, ptr, &tag, &size))
+		status = free_uncached(cache, ptr);
+	else if (tlsf_likely(tag == tlsf_plain_tag(cache->heap, size)))
+		status = free_checked(cache, ptr, size);
+	else
+		status = free_unusual(cache, ptr, size);
 	tlsf_diagnose(cache->heap);
 	return status;
 }

@@ -181,7 +181,7 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *
 	size_t bin = tlsf_bin_above(request);
 	struct tlsf_block *block;
 
-	if (tlsf_padding(tlsf_at(heap, cache->bin[bin]), align))
+	if ((uintptr_t)tlsf_payload_at(heap, cache->bin[bin]) & (align - 1))
 		return NULL;
 	block = tlsf_cache_pop(cache, heap, bin);
 	if (block)
