@@ -102,7 +102,8 @@ static TLSF_OUTLINE enum tlsf_status refuse(const struct tlsf_heap *heap, const 
 {
 	tlsf_word_t state;
 
-	return ptr ? tlsf_check_sole(heap, ptr, &state) : TLSF_OK;
+	/* What passes this check but not tlsf_is_sole() is a free block. */
+	return ptr ? tlsf_check_sole(heap, ptr, &state) ?: TLSF_DOUBLE_FREE : TLSF_OK;
 }
 
 enum tlsf_status tlsf_heap_free(struct tlsf_heap *restrict heap, void *ptr)
