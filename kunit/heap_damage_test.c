@@ -215,6 +215,17 @@ static void a_port_can_survive_reads_between_regions(struct kunit *test)
 	assert_not_freed(test, block, TLSF_BAD_FOOTER);
 }
 
+/* Links that reach far enough can make a seal any word at all. */
+static void a_free_block_whose_seal_looks_like_a_tag_is_not_freed_again(struct kunit *test)
+{
+	struct tlsf_block *block = stage(test).large;
+
+	block->tag = tlsf_plain_tag(heap_of(test), tlsf_size(block));
+	heap_snapshot(test);
+	ASSERT_STATUS(test, tlsf_heap_free(heap_of(test), tlsf_payload(block)), TLSF_DOUBLE_FREE);
+	gave_up(test, TLSF_OK);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_free_checks_the_block_after),
 	KUNIT_CASE(a_free_after_a_free_block_checks_it_too),
@@ -231,6 +242,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_free_that_spills_reports_a_broken_seal),
 	KUNIT_CASE(a_cache_that_is_full_passes_the_reason_on),
 	KUNIT_CASE(a_port_can_survive_reads_between_regions),
+	KUNIT_CASE(a_free_block_whose_seal_looks_like_a_tag_is_not_freed_again),
 	{}
 };
 

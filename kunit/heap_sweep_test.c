@@ -126,7 +126,9 @@ static bool spells_a_state(struct kunit *test, const struct tlsf_block *block)
 {
 	tlsf_word_t order = tlsf_state(heap_of(test), block) >> TLSF_ALIGN_SHIFT;
 
-	return order < 32 && !((uintptr_t)tlsf_payload(block) & ((1UL << order) - 1));
+	if (order >= 32 || (order && 1UL << order <= TLSF_GRAIN))
+		return false;
+	return !((uintptr_t)tlsf_payload(block) & ((1UL << order) - 1));
 }
 
 static bool go_on(const struct tlsf_block_info *block, void *ctx)
@@ -222,9 +224,16 @@ static void carry_on(struct sweep *sweep, size_t turn)
 	heap_roll_back(test);
 }
 
+/* A free takes any alignment in a tag on trust, as it does any possible state. */
+static bool fools_the_calls(struct kunit *test, const struct tlsf_block *block)
+{
+	return spells_a_state(test, block) ||
+	       !(tlsf_state(heap_of(test), block) & ~TLSF_ALIGN_MASK);
+}
+
 static void does_no_harm(struct sweep *sweep, const struct field *field)
 {
-	if (!field->used || !spells_a_state(sweep->test, field->used))
+	if (!field->used || !fools_the_calls(sweep->test, field->used))
 		carry_on(sweep, sweep->judged);
 }
 
