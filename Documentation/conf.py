@@ -22,4 +22,4 @@ primary_domain = "c"
 highlight_language = "none"
 # Or "--kernel" in running text would become a dash and a word.
 smartquotes = False
-c_id_attributes = ["__must_check", "__percpu", "__rcu", "__user"]
+c_id_attributes = ["__must_check", "__percpu", "__rcu", "__user", "notrace"]
