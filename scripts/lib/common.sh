@@ -8,7 +8,7 @@ shopt -s inherit_errexit nullglob
 
 top=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 scripts=$top/scripts
-cache=${XDG_CACHE_HOME:-$HOME/.cache}/tlsf
+cache=${XDG_CACHE_HOME:-~/.cache}/tlsf
 export top scripts cache
 
 # Debian keeps depmod and debootstrap off an ordinary user's PATH.
