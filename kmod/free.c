@@ -290,7 +290,8 @@ EXPORT_SYMBOL_GPL(tlsf_put);
  * tlsf_free_potential() - mark a block that may be dead
  * @arena: The arena that @ptr came from.
  * @ptr: A block with one reference, or NULL. Its contents stay, and it is not
- *	handed out, until tlsf_arena_collect() keeps or frees it.
+ *	handed out, until tlsf_arena_collect() keeps or frees it. A destroyed
+ *	arena has no collector any more, and frees it at once.
  *
  * Context: Any, NMI included.
  */
@@ -298,6 +299,8 @@ void tlsf_free_potential(struct tlsf_arena *arena, const void *ptr)
 {
 	struct tlsf_block *block = tlsf_block_of(ptr);
 
+	if (unlikely(READ_ONCE(arena->destroyed)))
+		return tlsf_free_for(arena, ptr, _RET_IP_);
 	if (!is_sole_holder(arena, ptr, _RET_IP_) || tlsf_arena_frozen(arena))
 		return;
 	tlsf_track_garbage(arena, block);
