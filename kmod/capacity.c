@@ -125,7 +125,10 @@ static const struct list_head *floor_end(struct tlsf_arena *arena)
 	return last;
 }
 
-/* Gives back empty regions, newest first, as long as @need bytes and the reserve remain. */
+/*
+ * Gives back empty regions, newest first, as long as @need bytes and a configured
+ * reserve remain. A load that needs any would grow the default one again, too.
+ */
 static size_t shrink(struct tlsf_arena *arena, size_t need)
 {
 	const struct list_head *floor = floor_end(arena);
@@ -134,14 +137,16 @@ static size_t shrink(struct tlsf_arena *arena, size_t need)
 	bool flushed = false;
 
 	list_for_each_entry_safe_reverse(backing, older, &arena->regions, node) {
+		size_t rest = arena->heap.capacity - backing->size;
+
 		if (&backing->node == floor)
 			break;
-		if (!backing->pages || arena->heap.capacity - backing->size < need)
+		if (!backing->pages || rest < need)
 			continue;
 		if (!flushed)
 			tlsf_caches_flush(arena);
 		flushed = true;
-		if (!tlsf_regions_extract(arena, backing, arena->limits.reserve))
+		if (!tlsf_regions_extract(arena, backing, tlsf_reserve_at(arena, need ? rest : 0)))
 			tlsf_give_back(arena, backing);
 	}
 	/* Caches that have started again since have their share of the old capacity. */

@@ -24,14 +24,20 @@ static void shadow(const struct tlsf_backing *backing, u8 value)
 	tlsf_shadow(mem, size, value);
 }
 
+size_t tlsf_reserve_at(const struct tlsf_arena *arena, size_t capacity)
+{
+	size_t reserve = arena->limits.reserve ?: min_t(size_t, capacity / 8, SZ_16M);
+
+	return min(reserve, tlsf_backing_max(arena->flags) - TLSF_REGION_OVERHEAD);
+}
+
 static void retune(struct tlsf_arena *arena)
 {
 	size_t ceiling = arena->destroyed ? 0 : tlsf_ceiling(&arena->limits);
 	size_t room = min(ceiling - min(ceiling, arena->own_bytes), tlsf_backing_max(arena->flags));
-	size_t reserve = arena->limits.reserve ?: min_t(size_t, arena->heap.capacity / 8, SZ_16M);
 
 	arena->headroom = room < TLSF_MIN_REGION ? 0 : room - TLSF_REGION_OVERHEAD;
-	arena->reserve = min(reserve, arena->headroom);
+	arena->reserve = min(tlsf_reserve_at(arena, arena->heap.capacity), arena->headroom);
 	arena->low = false;
 	arena->low_mark = arena->headroom ? SIZE_MAX : arena->heap.usable / 8 * 7;
 	arena->peak_capacity = max_t(size_t, arena->peak_capacity, arena->heap.capacity);

@@ -13,6 +13,9 @@ static inline size_t tlsf_ceiling(const struct tlsf_limits *limits)
 
 /* These need region_lock. Whatever takes a region out needs cursor_lock too. */
 
+/* The free block that the arena would keep ready at @capacity, given room to grow. */
+size_t tlsf_reserve_at(const struct tlsf_arena *arena, size_t capacity);
+
 /* Derives the reserve, the headroom and the low mark from the limits and the regions. */
 void tlsf_regions_retune(struct tlsf_arena *arena);
 
