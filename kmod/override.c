@@ -28,7 +28,7 @@ static char *overrides;
 static char scratch[TLSF_OVERRIDES_MAX + 1];
 
 /* memparse() would read 010M as octal, stop short of "MiB", and wrap around in silence. */
-static bool parse_size(char *text, size_t *size)
+static const char *parse_size(char *text, size_t *size)
 {
 	static const char prefixes[] = "kmgt";
 	bool hex = !strncasecmp(text, "0x", 2);
@@ -36,15 +36,23 @@ static bool parse_size(char *text, size_t *size)
 			  text + strspn(text, "0123456789");
 	const char *unit = skip_spaces(end);
 	const char *prefix = *unit ? strchr(prefixes, tolower(*unit)) : NULL;
+	unsigned int shift = prefix ? 10 * (prefix - prefixes + 1) : 0;
 	unsigned long long number;
+	bool known;
+	int err;
 
+	if (prefix && !strcasecmp(unit + 1, "b"))
+		return "4MB could count in 1000s or in 1024s: write 4M or 4MiB";
 	if (prefix)
-		unit += strcasecmp(unit + 1, "ib") ? 1 : 2;
-	if (*unit && strcasecmp(unit, "b"))
-		return false;
+		unit += tolower(unit[1]) == 'i' ? 2 : 1;
+	known = !*unit || !strcasecmp(unit, "b");
 	*end = '\0';
-	return !kstrtoull(text, hex ? 16 : 10, &number) && number < UNSET &&
-	       !check_shl_overflow((size_t)number, prefix ? 10 * (prefix - prefixes + 1) : 0, size);
+	err = known ? kstrtoull(text, hex ? 16 : 10, &number) : -EINVAL;
+	if (err == -EINVAL)
+		return "a size is a whole number, like 4096 or 4M";
+	if (err || number >= UNSET || check_shl_overflow((size_t)number, shift, size))
+		return "that size is too large";
+	return NULL;
 }
 
 static const char *parse_setting(char *value, struct override *override)
@@ -68,7 +76,7 @@ static const char *parse_setting(char *value, struct override *override)
 	}
 	if (!size)
 		return "the settings are size=, max=, reserve=, debug and fail-every=";
-	return parse_size(strim(value), size) ? NULL : "a size is a whole number, like 4096 or 4M";
+	return parse_size(strim(value), size);
 }
 
 static const char *parse_entry(char *settings, struct override *override)
