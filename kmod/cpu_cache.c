@@ -176,6 +176,12 @@ static void borrow(struct tlsf_loan *loan, const struct tlsf_cache *cache,
 		use(loan);
 }
 
+static void borrow_depot(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *loan))
+{
+	arena->loan->nr = TLSF_DEPOT;
+	borrow(arena->loan, arena->depot, use);
+}
+
 /* The depot comes last, as the CPUs may add to it until they are done. */
 static void borrow_each(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *loan))
 {
@@ -186,8 +192,7 @@ static void borrow_each(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *
 	guard(tlsf_mutex)(&arena->drain_lock);
 	for_each_online_cpu(loan->nr)
 		borrow(loan, &per_cpu_ptr(arena->cpu, loan->nr)->cache, use);
-	loan->nr = TLSF_DEPOT;
-	borrow(loan, arena->depot, use);
+	borrow_depot(arena, use);
 }
 
 static void spill_all(struct tlsf_arena *arena, struct tlsf_cache *cache)
@@ -249,6 +254,7 @@ void tlsf_caches_forget(struct tlsf_arena *arena)
 		forget(arena, arena->depot);
 }
 
+/* What it freed may have gone on to the depot, where it would keep the heap in pieces. */
 void tlsf_cache_of_dead_cpu(struct tlsf_arena *arena, unsigned int nr)
 {
 	if (!arena->cpu)
@@ -256,4 +262,5 @@ void tlsf_cache_of_dead_cpu(struct tlsf_arena *arena, unsigned int nr)
 	guard(tlsf_mutex)(&arena->drain_lock);
 	spill_all(arena, &per_cpu_ptr(arena->cpu, nr)->cache);
 	forget(arena, &per_cpu_ptr(arena->cpu, nr)->cache);
+	borrow_depot(arena, flush);
 }
