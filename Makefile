@@ -38,7 +38,7 @@ HEAP_HEADERS := $(wildcard kmod/heap/*.h)
 .DELETE_ON_ERROR:
 .PHONY: all modules programs guest-programs lib clean
 .PHONY: install install-modules install-programs uninstall
-.PHONY: demo test test-install test-fresh docs deb
+.PHONY: demo soak test test-install test-fresh docs deb
 
 all: modules programs
 
@@ -99,6 +99,9 @@ demo:
 
 test:
 	@scripts/run-tests $(TESTS)
+
+soak:
+	@scripts/soak $(SOAK_SECONDS)
 
 test-install:
 	@scripts/run-tests scripts/tests/install/*.test

@@ -63,9 +63,14 @@ struct tlsf_arena *arena_from(struct kunit *test, struct tlsf_arena_config confi
 	return arena;
 }
 
-void arena_destroy(struct kunit *test, struct tlsf_arena *arena)
+void arena_disown(struct kunit *test, struct tlsf_arena *arena)
 {
 	kunit_remove_action(test, end_arena, arena);
+}
+
+void arena_destroy(struct kunit *test, struct tlsf_arena *arena)
+{
+	arena_disown(test, arena);
 	tlsf_arena_destroy(arena);
 }
 
@@ -94,6 +99,18 @@ void *arena_memory(struct kunit *test, size_t size)
 	KUNIT_ASSERT_NOT_NULL(test, mem);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, free_memory, mem), 0);
 	return mem;
+}
+
+KUNIT_DEFINE_ACTION_WRAPPER(drop_page, put_page, struct page *);
+
+struct page *arena_watch_page(struct kunit *test, const void *ptr)
+{
+	struct page *page = arena_page_of(ptr);
+
+	get_page(page);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, drop_page, page), 0);
+	KUNIT_ASSERT_FALSE(test, arena_let_go(page));
+	return page;
 }
 
 /* Each case has a thread of its own, so there is nothing to undo. */
@@ -151,6 +168,12 @@ __no_sanitize_address bool arena_bytes_are(const void *mem, size_t size, u8 byte
 			return false;
 	}
 	return true;
+}
+
+__no_sanitize_address void arena_scribble(void *mem, size_t size, u8 byte)
+{
+	for (u8 *at = mem; size; size--, at++)
+		WRITE_ONCE(*at, byte);
 }
 
 void arena_seed(struct kunit *test, struct rnd_state *random)

@@ -6,9 +6,8 @@
 
 #define SLOTS		96
 #define VERIFY_EVERY	32
-#define SIZE_ORDER	14
 
-static unsigned int operations = 1500;
+static unsigned int operations = 1000;
 module_param(operations, uint, 0444);
 MODULE_PARM_DESC(operations, "Random operations on each arena");
 
@@ -34,6 +33,12 @@ struct model {
 static u32 below(struct model *model, u32 limit)
 {
 	return arena_below(&model->random, limit);
+}
+
+/* Where there is room, some are larger than any that a cache takes. */
+static size_t random_size(struct model *model)
+{
+	return arena_random_size(&model->random, model->grows && !below(model, 4) ? 18 : 14);
 }
 
 static gfp_t random_gfp(struct model *model)
@@ -91,7 +96,7 @@ static void refused(struct model *model, size_t size, size_t align, gfp_t gfp)
 
 static void allocate(struct model *model, struct slot *slot)
 {
-	size_t size = arena_random_size(&model->random, SIZE_ORDER);
+	size_t size = random_size(model);
 	size_t align = below(model, 4) ? 8 : 8 << below(model, 10);
 	gfp_t gfp = random_gfp(model);
 	void *ptr = align == 8 ? tlsf_alloc(model->arena, size, gfp) :
@@ -108,7 +113,7 @@ static void allocate(struct model *model, struct slot *slot)
 static size_t new_size(struct model *model, const struct slot *slot)
 {
 	if (below(model, 2))
-		return arena_random_size(&model->random, SIZE_ORDER);
+		return random_size(model);
 	return max_t(long, 1, slot->usable + below(model, 129) - 64);
 }
 
@@ -304,7 +309,7 @@ static void a_tight_arena_agrees_with_the_model(struct kunit *test)
 
 static void a_growing_arena_agrees_with_the_model(struct kunit *test)
 {
-	run(test, SZ_16K, SZ_16M);
+	run(test, SZ_16K, SZ_64M);
 }
 
 static struct kunit_case cases[] = {

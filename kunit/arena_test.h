@@ -5,8 +5,8 @@
 
 #include <kunit/test.h>
 #include <linux/delay.h>
-#include <linux/hrtimer.h>
 #include <linux/jiffies.h>
+#include <linux/mm.h>
 #include <linux/prandom.h>
 #include <linux/sizes.h>
 #include <linux/tlsf.h>
@@ -24,7 +24,8 @@
 struct tlsf_arena *arena_from(struct kunit *test, struct tlsf_arena_config config);
 #define arena_new(test, ...) arena_from(test, (struct tlsf_arena_config){ __VA_ARGS__ })
 
-/* Destroys it now, as it is. */
+/* The first leaves it to the case to destroy; the second does so now, as it is. */
+void arena_disown(struct kunit *test, struct tlsf_arena *arena);
 void arena_destroy(struct kunit *test, struct tlsf_arena *arena);
 
 struct tlsf_stats arena_stats(struct tlsf_arena *arena);
@@ -43,6 +44,19 @@ void arena_write_file(struct kunit *test, const char *path, const char *text);
 /* As arena_write_file(), but returns 0 or -errno. */
 int arena_try_write_file(const char *path, const char *text);
 
+static inline struct page *arena_page_of(const void *ptr)
+{
+	return is_vmalloc_addr(ptr) ? vmalloc_to_page(ptr) : virt_to_page(ptr);
+}
+
+/* Takes a reference to a block's page, by which to see when the arena has dropped its own. */
+struct page *arena_watch_page(struct kunit *test, const void *ptr);
+
+static inline bool arena_let_go(const struct page *page)
+{
+	return page_ref_count(page) == 1;
+}
+
 /* Blocks, each of which starts with a pointer to the one before. */
 struct arena_chain {
 	void *last;
@@ -54,8 +68,9 @@ void arena_fill(struct tlsf_arena *arena, struct arena_chain *chain, size_t coun
 		gfp_t gfp);
 void arena_empty(struct tlsf_arena *arena, struct arena_chain *chain);
 
-/* Whether all of @size bytes are @byte. KASAN is not asked: they may be free space. */
+/* As !memchr_inv() and memset(), but unseen by KASAN, for headers and free space. */
 bool arena_bytes_are(const void *mem, size_t size, u8 byte);
+void arena_scribble(void *mem, size_t size, u8 byte);
 
 /* Logs the seed, which the module's parameter of that name replays. */
 void arena_seed(struct kunit *test, struct rnd_state *random);
@@ -71,9 +86,44 @@ static inline size_t arena_random_size(struct rnd_state *random, unsigned int or
 	return 1 + arena_below(random, 2U << arena_below(random, order));
 }
 
+/* From arena_context.c. Functions given to these must not use KUnit's assertions. */
+
+enum arena_context {
+	ARENA_IN_TASK,
+	ARENA_IN_SOFTIRQ,
+	ARENA_IN_HARDIRQ,
+	ARENA_IN_RAW_LOCK,
+	ARENA_IN_NMI,
+};
+
+/* Runs @function on the CPU that the case is pinned to, and waits for it. */
+void arena_run_in(struct kunit *test, enum arena_context context, void (*function)(void *data),
+		  void *data);
+
+/* Runs @count calls at once, spread over the CPUs in turn, and waits for them. */
+void arena_crowd(struct kunit *test, unsigned int count,
+		 void (*function)(void *data, unsigned int index), void *data);
+
+/* Runs @function in a timer's hard interrupt on this CPU, again and again. */
+void arena_tick(struct kunit *test, void (*function)(void *data), void *data);
+
+/* Has NMIs run @function, or skips the case. Sending one waits for it, in any context. */
+void arena_expect_nmis(struct kunit *test, void (*function)(void *data), void *data);
+void arena_send_nmi(unsigned int cpu);
+
+/* Attaches @probe to one of the kernel's own tracepoints, or skips the case. */
+void arena_probe(struct kunit *test, const char *name, void *probe, void *data);
+
+/*
+ * Runs @function whenever the case's own thread is about to take an arena's lock,
+ * or to drop it. Skips the case without lockdep.
+ */
+void arena_before_lock(struct kunit *test, void (*function)(void *data), void *data);
+void arena_before_unlock(struct kunit *test, void (*function)(void *data), void *data);
+
 /* Waits for background work. The limit is there against a hang, and asserts no speed. */
 #define ARENA_EVENTUALLY(test, condition) do {						\
-	unsigned long __limit = jiffies + 60 * HZ;					\
+	unsigned long __limit = jiffies + 20 * HZ;					\
 	bool __met;									\
 											\
 	while (!(__met = (condition)) && time_before(jiffies, __limit))			\

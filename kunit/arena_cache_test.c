@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The per-CPU caches: what they hold, and when they give it back. */
+#include <kunit/resource.h>
+#include <linux/cpu.h>
+
+#include "arena_test.h"
+
+/* Leaves a fixed arena empty, but for what @cpu's cache keeps of it. */
+static struct tlsf_arena *cached_on(struct kunit *test, unsigned int cpu)
+{
+	struct tlsf_arena *arena = arena_new(test, .size = SZ_256K);
+	struct arena_chain chain = {};
+
+	arena_pin(test, 0);
+	arena_fill(arena, &chain, SIZE_MAX, 500, GFP_KERNEL);
+	arena_pin(test, cpu);
+	arena_empty(arena, &chain);
+	arena_pin(test, 0);
+	KUNIT_ASSERT_GT(test, arena_stats(arena).cached, 0);
+	return arena;
+}
+
+static void a_hit_takes_no_lock(struct kunit *test)
+{
+	struct tlsf_arena *arena = arena_new(test, .size = SZ_1M);
+	u64 locks;
+
+	arena_pin(test, 0);
+	tlsf_free(arena, arena_block(test, arena, 64));
+	locks = arena_stats(arena).locks;
+	for (int i = 0; i < 100; i++)
+		tlsf_free(arena, arena_block(test, arena, 64));
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).locks, locks);
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).frees, 101);
+}
+
+static void all_caches_hold_a_sixteenth_at_most(struct kunit *test)
+{
+	struct tlsf_arena *arena = arena_new(test, .size = SZ_512K);
+	unsigned int cpu;
+
+	for_each_online_cpu(cpu) {
+		struct arena_chain chain = {};
+
+		arena_pin(test, cpu);
+		for (size_t size = 40; size < SZ_8K; size *= 3)
+			arena_fill(arena, &chain, chain.count + 40, size, GFP_KERNEL);
+		arena_empty(arena, &chain);
+	}
+	KUNIT_EXPECT_GT(test, arena_stats(arena).cached, 0);
+	KUNIT_EXPECT_LE(test, arena_stats(arena).cached, SZ_512K / 16);
+}
+
+static void a_cache_stands_down_when_free_space_runs_low(struct kunit *test)
+{
+	struct tlsf_arena *arena = cached_on(test, 0);
+	struct arena_chain chain = {}, small = {};
+	u64 failures = arena_stats(arena).failures;
+
+	arena_fill(arena, &chain, (SZ_256K - SZ_32K) / 1500, 1500, GFP_ATOMIC);
+	arena_fill(arena, &small, 50, 64, GFP_ATOMIC);
+	arena_empty(arena, &small);
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).failures, failures);
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).cached, 0);
+}
+
+static void a_sleeping_caller_flushes_the_other_caches(struct kunit *test)
+{
+	KUNIT_EXPECT_NOT_NULL(test, tlsf_alloc(cached_on(test, 1), SZ_256K - 256, GFP_KERNEL));
+}
+
+static void an_atomic_failure_has_them_flushed_for_the_retry(struct kunit *test)
+{
+	struct tlsf_arena *arena = cached_on(test, 1);
+
+	KUNIT_EXPECT_NULL(test, tlsf_alloc(arena, SZ_256K - 256, GFP_ATOMIC));
+	ARENA_EVENTUALLY(test, arena_stats(arena).largest >= SZ_256K - 256);
+	KUNIT_EXPECT_NOT_NULL(test, tlsf_alloc(arena, SZ_256K - 256, GFP_ATOMIC));
+}
+
+static void verify_leaves_the_caches_as_they_were(struct kunit *test)
+{
+	struct tlsf_arena *arena = cached_on(test, 1);
+	struct tlsf_stats before = arena_stats(arena), after;
+
+	KUNIT_EXPECT_EQ(test, tlsf_arena_verify(arena), 0);
+	after = arena_stats(arena);
+	KUNIT_EXPECT_MEMEQ(test, &before, &after, sizeof(before));
+}
+
+static void bring_back_cpu_1(void *unused)
+{
+	add_cpu(1);
+}
+
+static void a_cpu_that_goes_offline_gives_its_cache_back(struct kunit *test)
+{
+	struct tlsf_arena *arena = cached_on(test, 1);
+	void *block;
+
+	KUNIT_ASSERT_EQ(test, remove_cpu(1), 0);
+	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, bring_back_cpu_1, NULL), 0);
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).cached, 0);
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).allocs, arena_stats(arena).frees);
+	block = tlsf_alloc(arena, SZ_256K - 256, GFP_ATOMIC);
+	KUNIT_EXPECT_NOT_NULL(test, block);
+	tlsf_free(arena, block);
+
+	kunit_release_action(test, bring_back_cpu_1, NULL);
+	arena_pin(test, 1);
+	tlsf_free(arena, arena_block(test, arena, 64));
+	KUNIT_EXPECT_GT(test, arena_stats(arena).cached, 0);
+}
+
+static void reset_empties_every_cache(struct kunit *test)
+{
+	struct tlsf_arena *arena = cached_on(test, 1);
+
+	tlsf_arena_reset(arena);
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).cached, 0);
+	KUNIT_ASSERT_NOT_NULL(test, tlsf_alloc(arena, SZ_256K - 256, GFP_ATOMIC));
+	arena_pin(test, 1);
+	KUNIT_EXPECT_NULL(test, tlsf_alloc(arena, 500, GFP_ATOMIC));
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(a_hit_takes_no_lock),
+	KUNIT_CASE(all_caches_hold_a_sixteenth_at_most),
+	KUNIT_CASE(a_cache_stands_down_when_free_space_runs_low),
+	KUNIT_CASE(a_sleeping_caller_flushes_the_other_caches),
+	KUNIT_CASE(an_atomic_failure_has_them_flushed_for_the_retry),
+	KUNIT_CASE(verify_leaves_the_caches_as_they_were),
+	KUNIT_CASE(a_cpu_that_goes_offline_gives_its_cache_back),
+	KUNIT_CASE(reset_empties_every_cache),
+	{}
+};
+
+ARENA_SUITE(tlsf_arena_cache, cases);

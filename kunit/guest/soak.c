@@ -1,0 +1,258 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Tasks, hard interrupts and NMIs on every CPU allocate and free each other's
+ * blocks, amid the chores of soak_chores.c. Loading the module takes as long as
+ * that, and fails unless all is well afterwards.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/delay.h>
+#include <linux/kthread.h>
+#include <linux/module.h>
+#include <linux/random.h>
+#include <linux/sizes.h>
+#include <linux/smp.h>
+
+#include "nmi.h"
+#include "soak.h"
+
+#define STEPS_BETWEEN_KICKS	8
+#define PROGRESS_SECONDS	60
+#define SETTLING_SECONDS	60
+
+static unsigned int seconds = 60;
+module_param(seconds, uint, 0444);
+MODULE_PARM_DESC(seconds, "How long to run");
+
+struct soak_pool soak_pools[SOAK_POOLS] = {
+	{ { "soak-growing", SZ_128K, SZ_32M, .flags = TLSF_ARENA_NODE } },
+	{ { "soak-tight", SZ_1M } },
+	{ { "soak-strict", SZ_256K, SZ_1M, .flags = TLSF_ARENA_STRICT } },
+	{ { "soak-dma", SZ_64K, SZ_32M, .flags = TLSF_ARENA_DMA | TLSF_ARENA_NODE } },
+	{ { "soak-debug", 0, SZ_32M, .flags = TLSF_ARENA_DEBUG } },
+};
+
+unsigned int soak_open_slots = SOAK_SLOTS;
+atomic_t soak_faults;
+
+enum context { IN_TASK, IN_HARDIRQ, IN_NMI, CONTEXTS };
+
+/* The task is not bound to the CPU that it is listed under; the other contexts are. */
+struct player {
+	struct rnd_state random[CONTEXTS];
+	struct task_struct *task;
+	call_single_data_t kick;
+};
+
+static DEFINE_PER_CPU(struct player, players);
+static atomic_long_t steps[CONTEXTS];
+
+static struct chore {
+	const char *name;
+	void (*round)(unsigned long number);
+	unsigned long rounds;
+	struct task_struct *task;
+} chores[] = {
+	{ "swings", soak_swing },
+	{ "inspections", soak_inspect },
+	{ "hotplugs", soak_hotplug },
+	{ "squeezes", soak_squeeze },
+};
+
+static void step(struct player *player, enum context context, gfp_t gfp)
+{
+	soak_step(&player->random[context], gfp);
+	atomic_long_inc(&steps[context]);
+}
+
+static void interrupted(void *unused)
+{
+	step(this_cpu_ptr(&players), in_nmi() ? IN_NMI : IN_HARDIRQ, GFP_ATOMIC);
+}
+
+/* Interrupts come at the rate that tasks make progress, so they swamp no machine. */
+static void kick(struct player *player)
+{
+	u32 bits = prandom_u32_state(&player->random[IN_TASK]);
+	unsigned int cpu = bits / 2 % nr_cpu_ids;
+
+	guard(preempt)();	/* no CPU can go offline */
+	if (!cpu_online(cpu) || cpu == smp_processor_id())
+		return;
+	if (bits % 2)
+		nmi_send(cpu);
+	else
+		smp_call_function_single_async(cpu, &player->kick);
+}
+
+static int play(void *data)
+{
+	struct player *player = data;
+
+	set_user_nice(current, 10);
+	while (!kthread_should_stop()) {
+		for (int i = 0; i < STEPS_BETWEEN_KICKS; i++)
+			step(player, IN_TASK, i % 2 ? GFP_ATOMIC : i % 4 ? GFP_NOFS : GFP_KERNEL);
+		kick(player);
+		cond_resched();
+	}
+	return 0;
+}
+
+static int do_chore(void *data)
+{
+	struct chore *chore = data;
+
+	do {
+		chore->round(chore->rounds);
+		WRITE_ONCE(chore->rounds, chore->rounds + 1);
+	} while (!kthread_should_stop());
+	return 0;
+}
+
+static struct task_struct *start(int (*function)(void *data), void *data)
+{
+	struct task_struct *task = kthread_run(function, data, KBUILD_MODNAME);
+
+	if (!IS_ERR(task))
+		return task;
+	pr_err("no thread: %pe\n", task);
+	atomic_inc(&soak_faults);
+	return NULL;
+}
+
+static void start_all(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		struct player *player = per_cpu_ptr(&players, cpu);
+
+		for (int context = 0; context < CONTEXTS; context++)
+			prandom_seed_state(&player->random[context], get_random_u64());
+		INIT_CSD(&player->kick, interrupted, NULL);
+	}
+	for_each_online_cpu(cpu)
+		per_cpu(players.task, cpu) = start(play, per_cpu_ptr(&players, cpu));
+	for (int i = 0; i < ARRAY_SIZE(chores); i++)
+		chores[i].task = start(do_chore, &chores[i]);
+}
+
+static void stop_all(void)
+{
+	unsigned int cpu;
+
+	for_each_possible_cpu(cpu) {
+		if (per_cpu(players.task, cpu))
+			kthread_stop(per_cpu(players.task, cpu));
+	}
+	for (int i = 0; i < ARRAY_SIZE(chores); i++) {
+		if (chores[i].task)
+			kthread_stop(chores[i].task);
+	}
+	kick_all_cpus_sync();	/* the last kicks have arrived, */
+	synchronize_rcu();	/* and returned */
+}
+
+static void report_progress(unsigned int elapsed)
+{
+	pr_info("%u s: %ld steps in tasks, %ld in hard interrupts, %ld in NMIs; %d faults\n",
+		elapsed, atomic_long_read(&steps[IN_TASK]), atomic_long_read(&steps[IN_HARDIRQ]),
+		atomic_long_read(&steps[IN_NMI]), atomic_read(&soak_faults));
+}
+
+static bool run(void)
+{
+	unsigned int elapsed = 0;
+
+	start_all();
+	while (elapsed < seconds && !atomic_read(&soak_faults)) {
+		ssleep(1);
+		if (!(++elapsed % PROGRESS_SECONDS) && elapsed < seconds)
+			report_progress(elapsed);
+	}
+	stop_all();
+	nmi_close();
+	report_progress(elapsed);
+	for (int i = 0; i < ARRAY_SIZE(chores); i++)
+		pr_info("%lu %s\n", chores[i].rounds, chores[i].name);
+	return !atomic_read(&soak_faults) && atomic_long_read(&steps[IN_HARDIRQ]) &&
+	       atomic_long_read(&steps[IN_NMI]);
+}
+
+/* Nobody trims it: an idle arena has to return to its floor by itself. */
+static bool settles(struct soak_pool *pool, struct tlsf_stats *stats)
+{
+	for (int tenths = 0; tenths < 10 * SETTLING_SECONDS; tenths++) {
+		tlsf_arena_stats(pool->arena, stats);
+		if (stats->capacity == pool->config.size && !stats->used && !stats->garbage)
+			return true;
+		msleep(100);
+	}
+	return false;
+}
+
+/* A realloc that moves its block counts as an allocation, unless it moves into a neighbour. */
+static bool adds_up(struct soak_pool *pool)
+{
+	u64 allocs = atomic_long_read(&pool->allocs), moves = atomic_long_read(&pool->moves);
+	u64 failures = atomic_long_read(&pool->failures);
+	struct tlsf_stats stats;
+	bool settled = settles(pool, &stats);
+
+	pr_info("%s: allocs %llu (callers: %llu, and %llu moves), frees %llu, failures %llu (callers: %llu)\n",
+		pool->config.name, stats.allocs, allocs, moves, stats.frees, stats.failures,
+		failures);
+	pr_info("%s: contended %llu, misuses %llu, grows %llu, shrinks %llu, capacity %llu, used %llu\n",
+		pool->config.name, stats.failed_contended, stats.misuses, stats.grows,
+		stats.shrinks, stats.capacity, stats.used);
+	return settled && !tlsf_arena_verify(pool->arena) && !stats.misuses &&
+	       stats.allocs == stats.frees && stats.failures == failures &&
+	       stats.allocs >= allocs && stats.allocs <= allocs + moves &&
+	       stats.grows == stats.shrinks;
+}
+
+static int soak(void)
+{
+	int err = nmi_open(interrupted, NULL);
+	bool sound;
+
+	if (err)
+		return err;
+	sound = run();
+	for (int i = 0; i < SOAK_POOLS; i++) {
+		soak_drain(&soak_pools[i], 0);
+		soak_collect(&soak_pools[i]);
+	}
+	for (int i = 0; i < SOAK_POOLS; i++)
+		sound &= adds_up(&soak_pools[i]);
+	return sound && !atomic_read(&soak_faults) ? 0 : -EUCLEAN;
+}
+
+static int __init soak_init(void)
+{
+	int err = 0;
+
+	if (num_online_cpus() < 2 || num_node_state(N_MEMORY) < 2) {
+		pr_err("needs two CPUs and two NUMA nodes\n");
+		return -ENODEV;
+	}
+	for (int i = 0; i < SOAK_POOLS && !err; i++) {
+		soak_pools[i].config.node = soak_node();
+		soak_pools[i].arena = tlsf_arena_create(&soak_pools[i].config);
+		err = PTR_ERR_OR_ZERO(soak_pools[i].arena);
+	}
+	err = err ?: soak();
+	for (int i = 0; i < SOAK_POOLS; i++)
+		tlsf_arena_destroy(soak_pools[i].arena);
+	return err;
+}
+module_init(soak_init);
+
+static void __exit soak_exit(void)
+{
+}
+module_exit(soak_exit);
+
+MODULE_DESCRIPTION("A soak test of tlsf arenas");
+MODULE_LICENSE("GPL");
