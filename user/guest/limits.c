@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Meant for a small guest, whose log would show the OOM killer. */
+#include <sys/sysinfo.h>
+
+#include "harness.h"
+
+#define OVER_QUOTA	"half of the machine's memory"
+
+/* Returns the result that ended it. */
+static int fill(const char *arena, __u32 size, unsigned int step)
+{
+	struct tlsf_op op = { .code = TLSF_OP_ALLOC, .size = size };
+	int result;
+
+	while (!(result = run_many(arena, &op, 64, step)))
+		op.handle += 64 * step;
+	return result;
+}
+
+static void refuses_large_arenas(void)
+{
+	__u64 max = quota("max_bytes"), too_large[] = { max + 1, 1ULL << 40, -1ULL };
+	struct sysinfo machine;
+
+	sysinfo(&machine);
+	expect(machine.totalram * machine.mem_unit / 2 - max < MIB);
+	create("a", 0, 0, 0);
+	for (size_t i = 0; i < ARRAY_SIZE(too_large); i++) {
+		expect_refusal(EDQUOT, OVER_QUOTA, try_create("b", too_large[i], 0, 0));
+		expect_refusal(EDQUOT, OVER_QUOTA, try_create("b", 0, too_large[i], 0));
+		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("a", TLSF_A_SIZE, too_large[i]));
+		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("a", TLSF_A_MAX_SIZE, too_large[i]));
+		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("open", TLSF_A_SIZE, too_large[i]));
+		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("open", TLSF_A_RESERVE, too_large[i]));
+	}
+	expect_equal(0, quota("bytes") + figure("a", "peak_capacity"));
+	create("b", 0, max, 0);
+	expect_refusal(EDQUOT, OVER_QUOTA, try_create("c", 0, 4 * KIB, 0));
+}
+
+static void survives_every_limit_at_once(void)
+{
+	__u64 ceiling = quota("max_bytes") - MIB;
+	char name[16];
+
+	for (int i = 1; i < TLSF_ARENAS_MAX; i++) {
+		snprintf(name, sizeof(name), "empty%d", i);
+		create(name, 0, 0, 0);
+	}
+	create("a", 0, ceiling, 0);
+	expect_refusal(EDQUOT, "at most 2048 arenas", try_create("b", 0, 0, 0));
+	expect_equal(-ENOMEM, fill("a", 60 * KIB, 1));
+	expect(figure("a", "used") > ceiling - ceiling / 16);
+}
+
+static void limits_handles(void)
+{
+	create("a", MIB, quota("max_bytes") - MIB, 0);
+	expect_refusal(EDQUOT, OVER_QUOTA, fill("a", 1, 256));
+	expect_equal(256, live_blocks("a"));
+}
+
+static void limits_blocks_in_a_modules_arena(void)
+{
+	__u64 max = quota("max_bytes");
+
+	expect(figure("open", "max_size") > 4 * max);
+	create("a", 0, max - 8 * MIB, 0);
+	expect_refusal(EDQUOT, OVER_QUOTA, fill("open", 60 * KIB, 1));
+	expect_refusal(EDQUOT, OVER_QUOTA, run_op("open", REALLOC, 0, MIB));
+	expect(figure("open", "used") > 7 * MIB && figure("open", "used") < 8 * MIB);
+	expect_equal(0, run_op("open", REALLOC, 0, 1));
+	expect_equal(0, run_op("open", REALLOC, 0, 60 * KIB));
+}
+
+const struct test limit_tests[] = {
+	{ "sizes past the quota are refused, and take no memory", refuses_large_arenas },
+	{ "the most arenas and the most bytes fit together", survives_every_limit_at_once },
+	{ "tables of handles count against the quota", limits_handles },
+	{ "so do blocks in a module's arena", limits_blocks_in_a_modules_arena },
+	{}
+};
