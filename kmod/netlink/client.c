@@ -3,7 +3,7 @@
  * A client is one socket in one arena. It exists only while it has a block or
  * a batch under way, and so needs no reference to the arena: a destroy evicts
  * it first. Whoever unhashes a client frees it, and does so inside
- * tlsf_arena_enter() or the eviction, so no block outlives a reset.
+ * tlsf_arena_enter() or an eviction, so no block outlives a reset.
  *
  * Lock order: tlsf_arena_enter(), then either a client's lock or clients_lock.
  */

@@ -153,13 +153,17 @@ int __init tlsf_netlink_init(void)
 }
 
 /*
- * A module that has an arena pins this one, so only netlink's own are left.
- * Deleting them voids every handle, and listeners hear of it while the group
- * still exists.
+ * Netlink's arenas go first, so that listeners hear of it while the group still
+ * exists. Any others were left by unloaded modules, but can still have clients.
  */
 void tlsf_netlink_exit(void)
 {
+	struct tlsf_arena *arena;
+	unsigned long id;
+
 	tlsf_nl_delete_all();
 	stop_listening();
 	genl_unregister_family(&tlsf_nl_family);
+	tlsf_for_each_arena(arena, id)
+		tlsf_clients_evict(arena);
 }

@@ -60,6 +60,7 @@ static void hides_an_unloaded_caller(void)
 	char id[24];
 
 	snprintf(id, sizeof(id), "@%llu", figure("closed", "id"));
+	tell_tenant("reset");
 	tell_tenant("abandon");
 	expect_equal(0, unload("tenant"));
 	expect(!arena_exists(&nl, "closed"));
@@ -120,11 +121,13 @@ static void unloads_under_clients(void)
 
 	create("a", MIB, 0, 0);
 	expect_equal(0, run_op("a", ALLOC, 0, 1));
+	/* Nobody will destroy this one; kmemleak would find the handle if it were left. */
+	expect_equal(0, run_op("open", ALLOC, 0, 1));
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
 		children[i] = spawn(work_until_unloaded);
 	link_open(&listener);
-	/* Until each of us has a table of handles. */
-	while (quota("bytes") < MIB + (1 + ARRAY_SIZE(children)) * 4 * KIB)
+	/* Until each child has a table of handles, beside our two. */
+	while (quota("bytes") < MIB + (2 + ARRAY_SIZE(children)) * 4 * KIB)
 		usleep(1000);
 	link_subscribe(&listener);
 

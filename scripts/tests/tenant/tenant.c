@@ -66,6 +66,15 @@ static int spoil_header(void)
 	return 0;
 }
 
+/* One arena is destroyed with its blocks live, and the other never. */
+static int abandon(void)
+{
+	tlsf_arena_destroy(closed_arena);
+	closed_arena = NULL;
+	open_arena = NULL;
+	return 0;
+}
+
 static int obey(const char *order, const struct kernel_param *param)
 {
 	if (sysfs_streq(order, "misuse"))
@@ -80,16 +89,12 @@ static int obey(const char *order, const struct kernel_param *param)
 		tlsf_arena_destroy(open_arena);
 		return create_open();
 	}
-	if (!sysfs_streq(order, "abandon"))
-		return -EINVAL;
-	tlsf_arena_destroy(closed_arena);
-	closed_arena = NULL;
-	return 0;
+	return sysfs_streq(order, "abandon") ? abandon() : -EINVAL;
 }
 
 static const struct kernel_param_ops order_ops = { .set = obey };
 module_param_cb(order, &order_ops, NULL, 0200);
-MODULE_PARM_DESC(order, "On open: misuse, corrupt, reset or renew. On closed: abandon");
+MODULE_PARM_DESC(order, "On open: misuse, corrupt, reset or renew. On both: abandon");
 
 static void drop(struct tlsf_arena *arena)
 {
