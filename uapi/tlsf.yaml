@@ -23,6 +23,11 @@ definitions:
     value: 2048
     doc: Arenas that netlink may have created at one time.
   -
+    name: arena-charge
+    type: const
+    value: 32768
+    doc: Bytes of the quota that each of them takes, beside its ceiling.
+  -
     name: handles-max
     type: const
     value: 4194304

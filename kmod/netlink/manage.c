@@ -12,7 +12,7 @@
 struct managed {
 	struct tlsf_arena *arena;
 	unsigned long id;
-	unsigned long charge;	/* its ceiling, so that growth needs no accounting */
+	unsigned long charge;	/* to the quota */
 	struct sock *creator;	/* held, if the arena is transient */
 };
 
@@ -24,9 +24,10 @@ static bool unloading;
 
 #define TRANSIENT	XA_MARK_0
 
-static unsigned long ceiling(const struct tlsf_limits *limits)
+/* The whole ceiling, so that growth needs no accounting; and its index, caches and files. */
+static unsigned long charge_for(size_t size, size_t max_size)
 {
-	return max(limits->size, limits->max_size);
+	return size_add(max(size, max_size), TLSF_ARENA_CHARGE);
 }
 
 /* Leaves @limit alone if the request does not give it. */
@@ -149,7 +150,7 @@ int tlsf_nl_arena_new(struct sk_buff *request, struct genl_info *info)
 	if (!record)
 		return tlsf_nl_no_memory(info->extack);
 
-	record->charge = max(config.size, config.max_size);
+	record->charge = charge_for(config.size, config.max_size);
 	if (info->attrs[TLSF_A_TRANSIENT])
 		record->creator = NETLINK_CB(request).sk;
 	err = create(record, &config, info->extack);
@@ -170,14 +171,15 @@ static int apply_limits(struct tlsf_arena *arena, const struct tlsf_limits *limi
 static int limit_managed(struct managed *record, const struct tlsf_limits *limits,
 			 struct netlink_ext_ack *extack)
 {
-	unsigned long held = max(record->charge, ceiling(limits));
+	unsigned long charge = charge_for(limits->size, limits->max_size);
+	unsigned long held = max(record->charge, charge);
 	int err;
 
 	if (held > record->charge && !tlsf_quota_charge(held - record->charge))
 		return tlsf_nl_refuse(extack, -EDQUOT, TLSF_QUOTA_EXCEEDED);
 	err = apply_limits(record->arena, limits, extack);
 	if (!err)
-		record->charge = ceiling(limits);
+		record->charge = charge;
 	tlsf_quota_refund(held - record->charge);
 	return err;
 }

@@ -19,6 +19,7 @@
 
 #define TLSF_NAME_MAX		63	/* without the terminator */
 #define TLSF_ARENAS_MAX		2048	/* that netlink has created, at one time */
+#define TLSF_ARENA_CHARGE	32768	/* to the quota, for the records of each of them */
 #define TLSF_HANDLES_MAX	4194304	/* handles are below this */
 #define TLSF_REFS_MAX		255	/* to one block */
 #define TLSF_ALIGN_SHIFT_MAX	30
@@ -214,9 +215,9 @@ struct tlsf_cell {
 };
 
 /*
- * What all clients together hold, and may. The bytes are the ceilings of
- * MANAGED arenas, blocks in other arenas, and the tables of handles, which take
- * 4 KiB for each run of 256 handles that a socket has touched.
+ * What all clients together hold, and may. The bytes are the ceiling and
+ * TLSF_ARENA_CHARGE for each MANAGED arena, blocks in other arenas, and 4 KiB
+ * for each run of 256 handles that a socket has touched.
  */
 enum {
 	TLSF_A_QUOTA_PAD = 1,

@@ -50,13 +50,13 @@ static void sets_all_or_nothing(void)
 	nla_put_u32(request, TLSF_A_FAIL_EVERY, 1);
 	expect_refusal(EINVAL, "below the size", send_request(request));
 	expect_equal(0, figure("a", "fail_every"));
-	expect_equal(MIB, quota("bytes"));
+	expect_equal(MIB + TLSF_ARENA_CHARGE, quota("bytes"));
 
 	expect_equal(0, set_limit("a", TLSF_A_MAX_SIZE, 4 * MIB));
 	expect_equal(0, set_limit("a", TLSF_A_SIZE, 2 * MIB));
 	expect_equal(2 * MIB, figure("a", "capacity"));
 	expect_equal(0, set_limit("a", TLSF_A_MAX_SIZE, 0));
-	expect_equal(2 * MIB, quota("bytes"));
+	expect_equal(2 * MIB + TLSF_ARENA_CHARGE, quota("bytes"));
 }
 
 static void reports_last_failure(void)

@@ -33,29 +33,36 @@ static void refuses_large_arenas(void)
 		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("open", TLSF_A_SIZE, too_large[i]));
 		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("open", TLSF_A_RESERVE, too_large[i]));
 	}
-	expect_equal(0, quota("bytes") + figure("a", "peak_capacity"));
-	create("b", 0, max, 0);
-	expect_refusal(EDQUOT, OVER_QUOTA, try_create("c", 0, 4 * KIB, 0));
+	expect_equal(0, figure("a", "peak_capacity"));
+	create("b", 0, max - 2 * TLSF_ARENA_CHARGE, 0);
+	expect_equal(max, quota("bytes"));
+	expect_refusal(EDQUOT, OVER_QUOTA, try_create("c", 0, 0, 0));
+}
+
+static void fill_the_quota(void)
+{
+	__u64 ceiling = quota("max_bytes") - quota("bytes") - 256 * KIB;
+
+	create("a", 0, ceiling, 0);
+	expect_equal(-ENOMEM, fill("a", 60 * KIB, 1));
+	expect(figure("a", "used") > ceiling - ceiling / 16);
 }
 
 static void survives_every_limit_at_once(void)
 {
-	__u64 ceiling = quota("max_bytes") - MIB;
 	char name[16];
 
 	for (int i = 1; i < TLSF_ARENAS_MAX; i++) {
 		snprintf(name, sizeof(name), "empty%d", i);
 		create(name, 0, 0, 0);
 	}
-	create("a", 0, ceiling, 0);
+	fill_the_quota();
 	expect_refusal(EDQUOT, "at most 2048 arenas", try_create("b", 0, 0, 0));
-	expect_equal(-ENOMEM, fill("a", 60 * KIB, 1));
-	expect(figure("a", "used") > ceiling - ceiling / 16);
 }
 
 static void limits_handles(void)
 {
-	create("a", MIB, quota("max_bytes") - MIB, 0);
+	create("a", MIB, quota("max_bytes") - MIB - TLSF_ARENA_CHARGE, 0);
 	expect_refusal(EDQUOT, OVER_QUOTA, fill("a", 1, 256));
 	expect_equal(256, live_blocks("a"));
 }
@@ -75,8 +82,9 @@ static void limits_blocks_in_a_modules_arena(void)
 
 const struct test limit_tests[] = {
 	{ "sizes past the quota are refused, and take no memory", refuses_large_arenas },
-	{ "the most arenas and the most bytes fit together", survives_every_limit_at_once },
+	{ "one arena can fill the whole quota", fill_the_quota },
+	{ "so can the most arenas that there may be", survives_every_limit_at_once },
 	{ "tables of handles count against the quota", limits_handles },
-	{ "so do blocks in a module's arena", limits_blocks_in_a_modules_arena },
+	{ "and so do blocks in a module's arena", limits_blocks_in_a_modules_arena },
 	{}
 };

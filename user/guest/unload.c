@@ -127,7 +127,7 @@ static void unloads_under_clients(void)
 		children[i] = spawn(work_until_unloaded);
 	link_open(&listener);
 	/* Until each child has a table of handles, beside our two. */
-	while (quota("bytes") < MIB + (2 + ARRAY_SIZE(children)) * 4 * KIB)
+	while ((quota("bytes") - MIB) % TLSF_ARENA_CHARGE < (2 + ARRAY_SIZE(children)) * 4 * KIB)
 		usleep(1000);
 	link_subscribe(&listener);
 
