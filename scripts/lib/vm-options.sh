@@ -18,6 +18,7 @@ usage()
 	                     or the path of a kernel's build folder
 	  --cpus N           default 2
 	  --memory SIZE      such as 256M or "2 GiB"; default 512M
+	  --spare-cpus N     further CPUs, which stay offline
 	  --nodes N          split the memory into N NUMA nodes
 	  --timeout SECONDS  default 300, but no limit for a shell; 0: no limit
 	  --icount           one CPU, whose clock advances 1 ns an instruction
@@ -98,6 +99,7 @@ parse_options()
 	local known=kernel:,cpus:,memory:,nodes:,timeout:,icount,append:,module:,file:,with:,help
 	local parsed
 
+	known+=,spare-cpus: spare=0
 	kernel=6.12 cpus='' memory=512 nodes=1 timeout='' icount='' append=''
 	modules=() files=() lent=()
 	parsed=$(getopt --name vm --options +h --longoptions "$known" -- "$@") ||
@@ -110,6 +112,7 @@ parse_options()
 		--kernel)	kernel=$2 ;;
 		--cpus)		cpus=$(whole "$1" "$2" 1 255) ;;
 		--memory)	memory=$(mebibytes "$2") ;;
+		--spare-cpus)	spare=$(whole "$1" "$2" 0 254) ;;
 		--nodes)	nodes=$(whole "$1" "$2" 1 8) ;;
 		--timeout)	timeout=$(whole "$1" "${2%s}" 0 999999) ;;
 		--append)	append+=" $2" ;;

@@ -48,7 +48,8 @@ add_processor()
 	local cpu=qemu64,+rdrand
 
 	[ "$arch" = amd64 ] || cpu=cortex-a57
-	qemu+=(-smp "$cpus")
+	qemu+=(-smp "$((cpus + spare))")
+	[ "$spare" = 0 ] || cmdline+=" maxcpus=$cpus"
 	if [ -n "$icount" ]; then
 		qemu+=(-accel tcg -cpu "$cpu" -icount "shift=0,sleep=off" -seed 1
 		       -rtc "base=2020-01-01,clock=vm")
