@@ -79,6 +79,8 @@ struct tlsf_arena {
 	bool lingering;			/* destroyed, and waiting for its last block */
 	bool low;
 	u8 cpu_order;			/* a CPU's cache has 2^-this of what all may hold */
+	unsigned int seats;		/* how many CPUs that leaves a share for */
+	unsigned int cpus_seen;
 	unsigned int fail_every;
 	struct tlsf_cache *depot;	/* NULL with one CPU */
 	size_t headroom;		/* the largest free block that growth could make */

@@ -21,8 +21,8 @@ int tlsf_caches_create(struct tlsf_arena *arena)
 {
 	if (arena->flags & (TLSF_ARENA_STRICT | TLSF_ARENA_DEBUG))
 		return 0;
+	arena->seats = 1;
 	if (num_possible_cpus() > 1) {
-		arena->cpu_order = order_base_2(num_possible_cpus()) + 1;
 		arena->depot = kzalloc(sizeof(*arena->depot), GFP_KERNEL);
 		if (!arena->depot)
 			return -ENOMEM;
@@ -42,16 +42,35 @@ void tlsf_caches_free(struct tlsf_arena *arena)
 	kfree(arena->depot);
 }
 
+/* With several CPUs, an eighth of every share is standing room for those without a seat. */
+static size_t seated_share(const struct tlsf_arena *arena, unsigned int order)
+{
+	size_t share = tlsf_cache_share(&arena->heap, order);
+
+	return arena->depot ? share - DIV_ROUND_UP(share, 8) : share;
+}
+
+static size_t share_of(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
+{
+	if (unlikely(!cpu->seat)) {
+		WRITE_ONCE(cpu->seat, ++arena->cpus_seen);
+		if (cpu->seat > arena->seats)
+			tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
+	}
+	if (likely(cpu->seat <= arena->seats))
+		return seated_share(arena, arena->cpu_order);
+	return tlsf_cache_share(&arena->heap, order_base_2(nr_cpu_ids)) / 8;
+}
+
 /* An arena that can grow is never tight. */
 static struct tlsf_cache *set_limits(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
 {
-	const struct tlsf_heap *heap = &arena->heap;
-	bool idle = !arena->caching || (!arena->headroom && tlsf_heap_is_tight(heap));
+	bool idle = !arena->caching || (!arena->headroom && tlsf_heap_is_tight(&arena->heap));
 
 	lockdep_assert_held(&arena->lock);
-	tlsf_cache_set_limit(&cpu->cache, idle ? 0 : tlsf_cache_share(heap, arena->cpu_order));
-	if (arena->depot)
-		tlsf_cache_set_limit(arena->depot, idle ? 0 : tlsf_cache_share(heap, 1));
+	tlsf_cache_set_limit(&cpu->cache, idle ? 0 : share_of(arena, cpu));
+	if (arena->seats > 1)
+		tlsf_cache_set_limit(arena->depot, idle ? 0 : seated_share(arena, 1));
 	cpu->cache.rounds = true;
 	return &cpu->cache;
 }
@@ -65,7 +84,7 @@ struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cp
 
 	if (align > TLSF_GRAIN)
 		return tlsf_cache_take_aligned(cache, heap, request, align);
-	if (arena->depot)
+	if (arena->seats > 1)
 		block = tlsf_cache_draw(cache, arena->depot, heap, request);
 	return block ?: tlsf_cache_refill(cache, heap, request);
 }
@@ -73,7 +92,8 @@ struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cp
 /* The depot has the older blocks, so it spills first. */
 void tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu, struct tlsf_block *block)
 {
-	struct tlsf_cache *cache = set_limits(arena, cpu), *depot = arena->depot;
+	struct tlsf_cache *cache = set_limits(arena, cpu);
+	struct tlsf_cache *depot = arena->seats > 1 ? arena->depot : NULL;
 	struct tlsf_heap *heap = &arena->heap;
 
 	if (tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)))
@@ -226,6 +246,29 @@ static void verify(struct tlsf_loan *loan)
 void tlsf_caches_flush(struct tlsf_arena *arena)
 {
 	borrow_each(arena, flush);
+}
+
+/* The seated caches give up their larger shares before the new seats can be taken. */
+void tlsf_caches_add_seats(struct tlsf_arena *arena)
+{
+	struct tlsf_loan *loan = arena->loan;
+	unsigned int order = 0;
+
+	scoped_guard(raw_spinlock_irqsave, &arena->lock) {
+		if (arena->cpus_seen <= arena->seats)
+			return;
+		order = order_base_2(arena->cpus_seen);
+		arena->cpu_order = order + 1;
+	}
+	guard(tlsf_mutex)(&arena->drain_lock);
+	for_each_online_cpu(loan->nr) {
+		const struct tlsf_cpu *cpu = per_cpu_ptr(arena->cpu, loan->nr);
+
+		if (READ_ONCE(cpu->seat) <= arena->seats)
+			borrow(loan, &cpu->cache, flush);
+	}
+	guard(raw_spinlock_irqsave)(&arena->lock);
+	arena->seats = 1U << order;
 }
 
 void tlsf_caches_verify(struct tlsf_arena *arena)

@@ -4,8 +4,9 @@
  * with interrupts on: one that comes in between finds it busy and goes to the
  * heap. No other CPU touches it while its own is online: they send an IPI.
  *
- * With several CPUs, half of what caches may hold is for a depot, under the
- * arena's lock. Blocks freed on one CPU reach another through it, unmerged.
+ * What caches may hold is shared among the CPUs that have used the arena, as
+ * most arenas see only a few. Once there are two, half of it is for a depot, under
+ * the arena's lock. Blocks freed on one CPU reach another through it, unmerged.
  */
 #ifndef TLSF_CPU_CACHE_H
 #define TLSF_CPU_CACHE_H
@@ -18,6 +19,7 @@
 
 struct tlsf_cpu {
 	unsigned int busy;
+	unsigned int seat;	/* from 1, in order of first use; under the arena's lock */
 	u64 allocs, frees;	/* those that did not take the arena's lock */
 	struct tlsf_cache cache;
 };
@@ -104,6 +106,7 @@ void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats);
 
 /* The rest may sleep. A flushed cache takes nothing until its CPU next locks the heap. */
 void tlsf_caches_flush(struct tlsf_arena *arena);
+void tlsf_caches_add_seats(struct tlsf_arena *arena);	/* for the worker alone */
 void tlsf_caches_verify(struct tlsf_arena *arena);
 void tlsf_cache_of_dead_cpu(struct tlsf_arena *arena, unsigned int nr);
 

@@ -38,6 +38,7 @@ static void upkeep(struct work_struct *work)
 
 	start_job(arena, TLSF_JOB_UPKEEP);
 	tlsf_free_deferred(arena);
+	tlsf_caches_add_seats(arena);
 	wanted = xchg(&arena->wanted, 0);
 	if (wanted) {
 		tlsf_caches_flush(arena);
