@@ -127,6 +127,18 @@ static void pointers_into_cleared_or_filled_blocks_are_refused(struct kunit *tes
 }
 
 /* One word in 820 is expected to pass for a block, and one in 2^30 for one that can be freed. */
+static void an_underflow_of_one_byte_is_noticed(struct kunit *test)
+{
+	u8 *ptr = heap_alloc(test, 100), was = ptr[-1];
+
+	heap_alloc(test, 100);
+	for (unsigned int change = 1; change < 256; change++) {
+		ptr[-1] = was ^ change;
+		refusal(test, ptr);
+	}
+	ptr[-1] = was;
+}
+
 static void pointers_into_random_data_seldom_pass(struct kunit *test)
 {
 	const size_t size = HEAP_SIZE - 128;
@@ -190,6 +202,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_shared_block_is_not_freed),
 	KUNIT_CASE(pointers_outside_the_heap_are_not_read),
 	KUNIT_CASE(pointers_into_cleared_or_filled_blocks_are_refused),
+	KUNIT_CASE(an_underflow_of_one_byte_is_noticed),
 	KUNIT_CASE(pointers_into_random_data_seldom_pass),
 	KUNIT_CASE(a_block_of_another_heap_is_refused),
 	KUNIT_CASE(blocks_from_before_a_reset_or_an_init_are_refused),

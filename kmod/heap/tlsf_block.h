@@ -57,6 +57,9 @@ typedef tlsf_word_t TLSF_ALIASES tlsf_footer_t;
 #define TLSF_PREV_FREE	((tlsf_word_t)2)
 #define TLSF_FLAGS	(TLSF_FREE | TLSF_PREV_FREE)
 
+/* No size has this bit. One that an underflow has set it in could wrap a tag into a state. */
+#define TLSF_TOO_WIDE	(~(~(tlsf_word_t)0 >> 1))
+
 /* A state is log2(alignment) << 20, plus references - 1 or one of these. */
 #define TLSF_CACHED	(TLSF_MAX_REFS + 0)
 #define TLSF_GARBAGE	(TLSF_MAX_REFS + 1)
@@ -403,7 +406,7 @@ static TLSF_INLINE bool tlsf_header_is_sole(const struct tlsf_heap *heap, const 
 					    tlsf_word_t tag, size_t size)
 {
 	return tlsf_likely(!((tag - tlsf_plain_tag(heap, size)) & ~TLSF_ALIGN_MASK) &&
-			   !(TLSF_LOAD(tlsf_block_of(ptr)->size) & TLSF_FREE));
+			   !(TLSF_LOAD(tlsf_block_of(ptr)->size) & (TLSF_FREE | TLSF_TOO_WIDE)));
 }
 
 static TLSF_INLINE bool tlsf_is_sole(const struct tlsf_heap *heap, const void *ptr, size_t *size)
@@ -428,7 +431,7 @@ static TLSF_INLINE enum tlsf_status tlsf_check_live(const struct tlsf_heap *heap
 	tag -= tlsf_plain_tag(heap, tlsf_size(block));
 	if (tlsf_likely(!tag))
 		return TLSF_OK;
-	flags = TLSF_LOAD(block->size) % 8;
+	flags = TLSF_LOAD(block->size) & (7 | TLSF_TOO_WIDE);
 	if (flags & ~TLSF_PREV_FREE || !tlsf_state_ok(block, tag))
 		return flags == TLSF_FREE ? TLSF_DOUBLE_FREE : TLSF_BAD_POINTER;
 	*state = tag;
