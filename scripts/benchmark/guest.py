@@ -7,11 +7,14 @@ import multiprocessing.pool
 from .run import (BUILD, KERNEL_TRACES, KERNELS, LOADS, OTHER_LOADS, TOP, chosen, output,
                   parse_files, say)
 
-Boot = collections.namedtuple("Boot", "command rounds prefix")
+Boot = collections.namedtuple("Boot", "command rounds prefix suffix", defaults=[""])
 VM = (TOP / "scripts/vm", "--timeout", "1200")
 # "reliable" keeps the kernel from changing to a coarser clock.
 COUNTING = Boot((*VM, "--icount", "--append", "init_on_alloc=0 tsc=reliable"), 2, "")
 CLEARING = Boot((*VM, "--icount", "--append", "init_on_alloc=1 tsc=reliable"), 1, "clearing-")
+# With more than one possible CPU an arena has a depot, as on a real machine.
+SPARE = {cpus: COUNTING._replace(command=(*COUNTING.command, "--spare-cpus", cpus - 1),
+                                 suffix=f", {cpus} CPUs") for cpus in (2, 16)}
 TWO_CPUS = Boot((*VM, "--cpus", "2", "--append", "init_on_alloc=0"), 5, "")
 NATIVE = Boot((TOP / "scripts/bench-uml",), 200, "")
 
@@ -20,6 +23,9 @@ SECTIONS = {
     "speed": Section(COUNTING, KERNELS, "speed/tlsf speed/kmalloc"),
     "gen-pool": Section(COUNTING, ["6.12"], "speed/gen_pool"),
     "variants": Section(COUNTING, KERNELS, "speed/tight speed/growing speed/strict speed/kmalloc"),
+    "cpus-2": Section(SPARE[2], ["6.12", "latest"],
+                      "speed/tlsf speed/tight speed/kmalloc worst/tlsf"),
+    "cpus-16": Section(SPARE[16], ["6.12", "latest"], "speed/tlsf speed/tight speed/kmalloc"),
     "clearing": Section(CLEARING, KERNELS, "speed/tlsf speed/kmalloc"),
     "native": Section(NATIVE, ["uml"], "speed/tlsf speed/kmalloc"),
     "latency": Section(COUNTING, ["6.12"], "latency/tlsf latency/strict latency/kmalloc"),
@@ -70,11 +76,12 @@ def measure(figures, sections, options):
     """Counts do not depend on what else runs, so only those guests share the machine."""
     def run(guest):
         (kernel, boot), files = guest
-        say(f"{' '.join(boot.prefix + file for file in files)} on {kernel}")
-        return kernel, run_guest(kernel, boot, files, options)
+        say(f"{' '.join(boot.prefix + file for file in files)} on {kernel}{boot.suffix}")
+        return kernel + boot.suffix, run_guest(kernel, boot, files, options)
 
-    for boots, jobs in ((COUNTING, CLEARING), options.jobs), ((NATIVE, TWO_CPUS), 1):
-        guests = [guest for guest in plan(sections, options).items() if guest[0][1] in boots]
+    for counts, jobs in (True, options.jobs), (False, 1):
+        guests = [guest for guest in plan(sections, options).items()
+                  if ("--icount" in guest[0][1].command) == counts]
         with multiprocessing.pool.ThreadPool(max(jobs, 1)) as pool:
             for kernel, files in pool.imap(run, guests):
                 figures.setdefault(kernel, {}).update(files)

@@ -42,7 +42,7 @@ def lead(files, file, load, target=None, baseline="speed/kmalloc"):
 
 def speed(figures):
     def row(kernel, files, load):
-        target = MEAN_TARGETS.get(kernel) if load == MEAN else 2
+        target = MEAN_TARGETS.get(kernel.split(",")[0]) if load == MEAN else 2
         return [kernel, load,
                 *(number(cost(files, f"speed/{subject}", load, which)) for subject, which in (
                     ("tlsf", "first"), ("kmalloc", "first"), ("gen_pool", "warm"),

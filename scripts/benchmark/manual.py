@@ -13,7 +13,7 @@ GENERATED = re.compile(r"^(\.\. generated (\S+)\n).*?^(?=\.\. end\n)", re.MULTIL
 
 def describe(figures):
     kernels = ", ".join(f"{release} ({name})" for name, files in figures.items()
-                        for release in files.get("about", ()))
+                        if "," not in name for release in files.get("about", ()))
     return textwrap.fill("Processor: {processor}, {cores} cores. Host compiler: {compiler}. "
                          "Kernels: {kernels}.".format(kernels=kernels, **figures["machine"]),
                          80, break_on_hyphens=False)

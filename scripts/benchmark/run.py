@@ -22,7 +22,7 @@ TRACES = [*RECORDED_TRACES, "churn-small", "churn-wide", "packets", "aligned"]
 
 
 def say(text):
-    print("bench:", text, file=sys.stderr)
+    sys.stderr.write(f"bench: {text}\n")
 
 
 def output(*command):
