@@ -23,7 +23,10 @@ size_t tlsf_backing_max(unsigned int flags)
 
 size_t tlsf_backing_affordable(void)
 {
-	return min_t(size_t, si_mem_available() / 8 * 7, SIZE_MAX >> PAGE_SHIFT) << PAGE_SHIFT;
+	long spared = min(totalram_pages() / 16, (unsigned long)SZ_128M >> PAGE_SHIFT);
+	size_t pages = max(si_mem_available() - spared, 0L);
+
+	return min(pages, SIZE_MAX >> PAGE_SHIFT) << PAGE_SHIFT;
 }
 
 /* Adds up to 2^@order neighbouring pages, until there are @wanted. */
