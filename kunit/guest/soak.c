@@ -12,6 +12,7 @@
 #include <linux/random.h>
 #include <linux/sizes.h>
 #include <linux/smp.h>
+#include <linux/timekeeping.h>
 
 #include "nmi.h"
 #include "soak.h"
@@ -163,13 +164,17 @@ static void report_progress(unsigned int elapsed)
 
 static bool run(void)
 {
-	unsigned int elapsed = 0;
+	time64_t began = ktime_get_seconds();
+	unsigned int elapsed = 0, reported = 0;
 
 	start_all();
 	while (elapsed < seconds && !atomic_read(&soak_faults)) {
 		ssleep(1);
-		if (!(++elapsed % PROGRESS_SECONDS) && elapsed < seconds)
+		elapsed = ktime_get_seconds() - began;
+		if (elapsed - reported >= PROGRESS_SECONDS && elapsed < seconds) {
 			report_progress(elapsed);
+			reported = elapsed;
+		}
 	}
 	stop_all();
 	nmi_close();
