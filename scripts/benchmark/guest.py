@@ -12,7 +12,7 @@ VM = (TOP / "scripts/vm", "--timeout", "1200")
 # "reliable" keeps the kernel from changing to a coarser clock.
 COUNTING = Boot((*VM, "--icount", "--append", "init_on_alloc=0 tsc=reliable"), 2, "")
 CLEARING = Boot((*VM, "--icount", "--append", "init_on_alloc=1 tsc=reliable"), 1, "clearing-")
-# With more than one possible CPU an arena has a depot, as on a real machine.
+# As on a real machine, the arena has to keep some of its caching for other CPUs.
 SPARE = {cpus: COUNTING._replace(command=(*COUNTING.command, "--spare-cpus", cpus - 1),
                                  suffix=f", {cpus} CPUs") for cpus in (2, 16)}
 TWO_CPUS = Boot((*VM, "--cpus", "2", "--append", "init_on_alloc=0"), 5, "")
