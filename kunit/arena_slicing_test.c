@@ -92,6 +92,7 @@ struct watch {
 	struct tlsf_arena *arena;
 	const u8 *first, *last;
 	u8 byte;
+	bool armed;		/* the job is running */
 	unsigned int halfway;	/* interrupts that found one done, and could use the arena */
 };
 
@@ -100,8 +101,9 @@ static void look(void *data)
 	struct watch *watch = data;
 	void *block = tlsf_alloc(watch->arena, 8, GFP_ATOMIC);
 
-	if (block && arena_bytes_are(watch->first, 1, watch->byte) !=
-		     arena_bytes_are(watch->last, 1, watch->byte))
+	if (block && READ_ONCE(watch->armed) &&
+	    arena_bytes_are(watch->first, 1, watch->byte) !=
+	    arena_bytes_are(watch->last, 1, watch->byte))
 		watch->halfway++;
 	tlsf_free(watch->arena, block);
 }
@@ -120,9 +122,24 @@ static struct watch *watch_new_arena(struct kunit *test, size_t size)
 	return watch;
 }
 
-static void interrupts_allocate_while_64m_move_backwards(struct kunit *test)
+static void arm(struct watch *watch, const u8 *first, const u8 *last, u8 byte)
 {
-	struct watch *watch = watch_new_arena(test, SZ_64M + SZ_1M);
+	guard(irqsave)();
+	watch->first = first;
+	watch->last = last;
+	watch->byte = byte;
+	watch->armed = true;
+}
+
+static bool was_interrupted(struct watch *watch, void *block)
+{
+	WRITE_ONCE(watch->armed, false);
+	tlsf_free(watch->arena, block);
+	return READ_ONCE(watch->halfway);
+}
+
+static bool move_backwards(struct kunit *test, struct watch *watch)
+{
 	u8 *below = arena_block(test, watch->arena, SZ_1M);
 	u8 *block = arena_block(test, watch->arena, SZ_64M);
 	const size_t first = SZ_4K, last = SZ_64M - SZ_4K;
@@ -131,14 +148,31 @@ static void interrupts_allocate_while_64m_move_backwards(struct kunit *test)
 	block[last - (block - below)] = 0;
 	block[first] = 0x71;
 	block[last] = 0x71;
-	*watch = (struct watch){ watch->arena, below + first, below + last, 0x71 };
 	tlsf_free(watch->arena, below);
-	arena_tick(test, look, watch);
+	arm(watch, below + first, below + last, 0x71);
 	block = tlsf_realloc(watch->arena, block, SZ_64M + SZ_512K, GFP_ATOMIC);
 	KUNIT_ASSERT_PTR_EQ(test, block, below);
-	KUNIT_EXPECT_EQ(test, block[first], 0x71);
-	KUNIT_EXPECT_EQ(test, block[last], 0x71);
-	KUNIT_EXPECT_GT(test, READ_ONCE(watch->halfway), 0);
+	KUNIT_ASSERT_EQ(test, block[first], 0x71);
+	KUNIT_ASSERT_EQ(test, block[last], 0x71);
+	return was_interrupted(watch, block);
+}
+
+/* A job may be over before the next tick, so these repeat it until one lands inside. */
+static void interrupts_allocate_while_64m_move_backwards(struct kunit *test)
+{
+	struct watch *watch = watch_new_arena(test, SZ_64M + SZ_1M);
+
+	arena_tick(test, look, watch);
+	ARENA_EVENTUALLY(test, move_backwards(test, watch));
+}
+
+static bool clear_block(struct kunit *test, struct watch *watch, u8 *block)
+{
+	arena_scribble(block + SZ_4K, 1, 0x71);
+	arena_scribble(block + SZ_32M - SZ_4K, 1, 0x71);
+	arm(watch, block + SZ_4K, block + SZ_32M - SZ_4K, 0);
+	KUNIT_ASSERT_PTR_EQ(test, tlsf_zalloc(watch->arena, SZ_32M, GFP_ATOMIC), (void *)block);
+	return was_interrupted(watch, block);
 }
 
 static void interrupts_allocate_while_a_block_is_cleared(struct kunit *test)
@@ -146,13 +180,9 @@ static void interrupts_allocate_while_a_block_is_cleared(struct kunit *test)
 	struct watch *watch = watch_new_arena(test, SZ_32M);
 	u8 *block = arena_block(test, watch->arena, SZ_32M);
 
-	*watch = (struct watch){ watch->arena, block + SZ_4K, block + SZ_32M - SZ_4K, 0 };
 	tlsf_free(watch->arena, block);
-	arena_scribble(block + SZ_4K, 1, 0x71);
-	arena_scribble(block + SZ_32M - SZ_4K, 1, 0x71);
 	arena_tick(test, look, watch);
-	KUNIT_ASSERT_PTR_EQ(test, tlsf_zalloc(watch->arena, SZ_32M, GFP_ATOMIC), (void *)block);
-	KUNIT_EXPECT_GT(test, READ_ONCE(watch->halfway), 0);
+	ARENA_EVENTUALLY(test, clear_block(test, watch, block));
 }
 
 static struct kunit_case cases[] = {
