@@ -57,8 +57,8 @@ typedef tlsf_word_t TLSF_ALIASES tlsf_footer_t;
 #define TLSF_PREV_FREE	((tlsf_word_t)2)
 #define TLSF_FLAGS	(TLSF_FREE | TLSF_PREV_FREE)
 
-/* No size has this bit. One that an underflow has set it in could wrap a tag into a state. */
-#define TLSF_TOO_WIDE	(~(~(tlsf_word_t)0 >> 1))
+/* No size has these bits. Set by an underflow, they could wrap a tag into a state. */
+#define TLSF_TOO_WIDE	(~(tlsf_word_t)((tlsf_word_t)-1 >> 1 & (size_t)-1 >> 1))
 
 /* A state is log2(alignment) << 20, plus references - 1 or one of these. */
 #define TLSF_CACHED	(TLSF_MAX_REFS + 0)
@@ -378,8 +378,12 @@ static TLSF_INLINE bool tlsf_state_ok(const struct tlsf_block *block, tlsf_word_
 static TLSF_INLINE bool tlsf_peek_tag(const struct tlsf_heap *heap, const void *ptr,
 				      tlsf_word_t *tag)
 {
-	return tlsf_within(heap, tlsf_offset_of(heap, ptr)) &&
-	       !((uintptr_t)ptr % TLSF_READ_ALIGN) && TLSF_PEEK(*tag, &tlsf_block_of(ptr)->tag);
+	if (!tlsf_within(heap, tlsf_offset_of(heap, ptr)) || (uintptr_t)ptr % TLSF_READ_ALIGN ||
+	    !TLSF_PEEK(*tag, &tlsf_block_of(ptr)->tag))
+		return false;
+	/* The tag vouches only for the part of a size that fits a size_t. */
+	return sizeof(tlsf_word_t) <= sizeof(size_t) ||
+	       !(tlsf_block_of(ptr)->size & TLSF_TOO_WIDE);
 }
 
 /* The same, with what would be its size. */
