@@ -10,6 +10,13 @@
 #include <linux/version.h>
 #include <net/genetlink.h>
 
+/* The newest kernels keep the timers' per-CPU bases in a header of their own. */
+#ifdef __has_include
+#if __has_include("linux/hrtimer_bases.h")
+#include <linux/hrtimer_bases.h>
+#endif
+#endif
+
 /* MAX_ORDER became inclusive in 6.4, and was renamed in 6.8. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
 #define MAX_PAGE_ORDER (MAX_ORDER - 1)

@@ -4,11 +4,6 @@
 #include <linux/sched/stat.h>
 #include <linux/spinlock.h>
 #include <linux/stacktrace.h>
-#ifdef __has_include
-#if __has_include("linux/hrtimer_bases.h")
-#include <linux/hrtimer_bases.h>
-#endif
-#endif
 
 #include "compat.h"
 #include "load.h"
