@@ -19,6 +19,8 @@ usage()
 	  --cpus N           default 2
 	  --memory SIZE      such as 256M or "2 GiB"; default 512M
 	  --spare-cpus N     further CPUs, which stay offline
+	  --one-thread       emulate the CPUs in turn, which makes it safe to turn
+	                     tracing on and off while the traced code runs
 	  --nodes N          split the memory into N NUMA nodes
 	  --timeout SECONDS  default 300, but no limit for a shell; 0: no limit
 	  --icount           one CPU, whose clock advances 1 ns an instruction
@@ -96,11 +98,11 @@ parse_command()
 
 parse_options()
 {
-	local known=kernel:,cpus:,memory:,nodes:,timeout:,icount,append:,module:,file:,with:,help
+	local known=kernel:,cpus:,spare-cpus:,one-thread,memory:,nodes:,timeout:,icount
 	local parsed
 
-	known+=,spare-cpus: spare=0
-	kernel=6.12 cpus='' memory=512 nodes=1 timeout='' icount='' append=''
+	known+=,append:,module:,file:,with:,help
+	kernel=6.12 cpus='' spare=0 threads=multi memory=512 nodes=1 timeout='' icount='' append=''
 	modules=() files=() lent=()
 	parsed=$(getopt --name vm --options +h --longoptions "$known" -- "$@") ||
 		bad_usage "bad option"
@@ -113,6 +115,7 @@ parse_options()
 		--cpus)		cpus=$(whole "$1" "$2" 1 255) ;;
 		--memory)	memory=$(mebibytes "$2") ;;
 		--spare-cpus)	spare=$(whole "$1" "$2" 0 254) ;;
+		--one-thread)	threads=single; shift; continue ;;
 		--nodes)	nodes=$(whole "$1" "$2" 1 8) ;;
 		--timeout)	timeout=$(whole "$1" "${2%s}" 0 999999) ;;
 		--append)	append+=" $2" ;;

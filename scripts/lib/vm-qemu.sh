@@ -57,7 +57,7 @@ add_processor()
 	elif [ "$arch" = amd64 ] && has_kvm; then
 		qemu+=(-accel kvm -cpu host)
 	else
-		qemu+=(-accel "tcg,thread=multi" -cpu "$cpu")
+		qemu+=(-accel "tcg,thread=$threads" -cpu "$cpu")
 	fi
 }
 
