@@ -23,7 +23,7 @@ build()
 # under scripts/guest/run-test.  A relative SCRIPT is in scripts/tests/.
 in_guest()
 {
-	local options=(--kernel "$1") prefix="$1: " script status=0
+	local options=(--kernel "$1" --cpus 2) prefix="$1: " script status=0
 
 	shift
 	while [ "$1" != -- ]; do

@@ -16,7 +16,7 @@ usage()
 	                     debug or debug-rt: built here, with KUnit and the checkers
 	                     debug-arm64: with KUnit; that guest has no tlsfctl
 	                     or the path of a kernel's build folder
-	  --cpus N           default 2
+	  --cpus N           emulated in parallel; default 2, with --one-thread
 	  --memory SIZE      such as 256M or "2 GiB"; default 512M
 	  --spare-cpus N     further CPUs, which stay offline
 	  --one-thread       emulate the CPUs in turn, which makes it safe to turn
@@ -129,5 +129,6 @@ parse_options()
 		bad_usage "--icount counts on one CPU only, not $cpus"
 	fi
 	parse_command "${@:2}"
+	[ -n "$cpus" ] || threads=single
 	: "${cpus:=2}" "${timeout:=$((interactive ? 0 : 300))}"
 }
