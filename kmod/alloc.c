@@ -75,11 +75,6 @@ static noinline struct tlsf_block *take_cached(struct tlsf_arena *arena, size_t 
 	return block;
 }
 
-static __always_inline bool goes_to_cache(const struct tlsf_arena *arena, size_t payload)
-{
-	return tlsf_route(arena, caching) && tlsf_cache_serves(payload);
-}
-
 /* Takes over from the bounded attempt, which gave @tried, and does all that may be needed. */
 static noinline void *conclude(struct tlsf_arena *arena, struct tlsf_block *tried, size_t size,
 			       size_t align, gfp_t gfp, unsigned long caller)
@@ -120,7 +115,7 @@ static noinline void *alloc_any(struct tlsf_arena *arena, size_t size, size_t al
 	if (!tlsf_admit(arena, &(struct tlsf_request){ size, align, gfp, caller }))
 		return NULL;
 	payload = tlsf_payload_for(arena, size);
-	if (goes_to_cache(arena, payload))
+	if (tlsf_goes_to_cache(arena, payload))
 		block = take_cached(arena, payload, real_align);
 	else
 		block = take(arena, NULL, payload, real_align);
@@ -129,8 +124,8 @@ static noinline void *alloc_any(struct tlsf_arena *arena, size_t size, size_t al
 
 static __always_inline bool is_plain(const struct tlsf_arena *arena, size_t size, gfp_t gfp)
 {
-	return likely(tlsf_route(arena, plain) && !(gfp & TLSF_GFP_REFUSED) &&
-		      size - 1 < TLSF_MAX_ALLOC) && !trace_tlsf_alloc_enabled();
+	return likely(tlsf_route(arena, plain) && tlsf_is_valid_request(size, gfp)) &&
+	       !trace_tlsf_alloc_enabled();
 }
 
 static noinline void *alloc_uncached(struct tlsf_arena *arena, size_t size, gfp_t gfp,
@@ -160,7 +155,7 @@ noinline notrace void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp
 {
 	if (!is_plain(arena, size, gfp))
 		return alloc_any(arena, size, 0, gfp, caller);
-	if (goes_to_cache(arena, size))
+	if (tlsf_goes_to_cache(arena, size))
 		return alloc_cached(arena, size, gfp, caller);
 	return alloc_uncached(arena, size, gfp, caller);
 }
@@ -216,7 +211,7 @@ void *tlsf_alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gf
 	}
 	if (!is_plain(arena, size, gfp))
 		return alloc_any(arena, size, align, gfp, _RET_IP_);
-	if (goes_to_cache(arena, size))
+	if (tlsf_goes_to_cache(arena, size))
 		block = tlsf_cpu_hit(arena, size, align) ?: take_cached(arena, size, align);
 	else
 		block = take(arena, NULL, size, align);

@@ -15,12 +15,17 @@ static __always_inline void tlsf_check_context(gfp_t gfp)
 		might_sleep_if(gfpflags_allow_blocking(gfp));
 }
 
+static __always_inline bool tlsf_is_valid_request(size_t size, gfp_t gfp)
+{
+	return !(gfp & TLSF_GFP_REFUSED) && size - 1 < TLSF_MAX_ALLOC;
+}
+
 bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request);
 
 /* Whether @request may go ahead. If not, it has been counted as misuse or failure. */
 static __always_inline bool tlsf_admit(struct tlsf_arena *arena, const struct tlsf_request *request)
 {
-	return likely(!(request->gfp & TLSF_GFP_REFUSED) && request->size - 1 < TLSF_MAX_ALLOC &&
+	return likely(tlsf_is_valid_request(request->size, request->gfp) &&
 		      !tlsf_route(arena, refusing)) || tlsf_admit_unusual(arena, request);
 }
 

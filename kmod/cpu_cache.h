@@ -49,6 +49,11 @@ static __always_inline void tlsf_cpu_put(struct tlsf_cpu *cpu)
 	preempt_enable();
 }
 
+static __always_inline bool tlsf_goes_to_cache(const struct tlsf_arena *arena, size_t payload)
+{
+	return tlsf_route(arena, caching) && tlsf_cache_serves(payload);
+}
+
 /* Allocates from this CPU's cache if the block is at hand; @request is one that it serves. */
 static __always_inline struct tlsf_block *tlsf_cpu_hit(struct tlsf_arena *arena, size_t request,
 						       size_t align)

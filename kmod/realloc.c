@@ -118,7 +118,7 @@ static size_t size_elsewhere(const struct tlsf_arena *arena, const struct change
 {
 	size_t payload = change->size - TLSF_HEADER;
 
-	if (!arena->caching || !tlsf_cache_serves(payload))
+	if (!tlsf_goes_to_cache(arena, payload))
 		return change->size;
 	return tlsf_round_if_roomy(&arena->heap, change->size, change->request.align);
 }
@@ -186,8 +186,7 @@ static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const st
 {
 	size_t payload = change->size - TLSF_HEADER;
 
-	if (!tlsf_route(arena, caching) || !tlsf_cache_serves(payload) ||
-	    tlsf_might_stretch(&arena->heap, change->block))
+	if (!tlsf_goes_to_cache(arena, payload) || tlsf_might_stretch(&arena->heap, change->block))
 		return NULL;
 	return tlsf_cpu_hit(arena, payload, change->request.align);
 }
