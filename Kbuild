@@ -22,7 +22,8 @@ obj-$(CONFIG_TLSF) += tlsf.o
 
 # These touch headers and free space, which KASAN has been told are out of bounds.
 tlsf-raw := $(filter kmod/heap/%,$(tlsf-y)) $(addprefix kmod/,alloc.o arena.o capacity.o \
-	cpu_cache.o free.o payload.o realloc.o regions.o shortage.o walk.o)
+	cpu_cache.o drain.o free.o ownership.o payload.o realloc.o regions.o shortage.o stats.o \
+	walk.o)
 $(foreach object,$(tlsf-raw),$(eval KASAN_SANITIZE_$(object) := n) \
 	$(eval KASAN_SANITIZE_$(notdir $(object)) := n))
 

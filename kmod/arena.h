@@ -32,6 +32,10 @@
 #include "inspect.h"
 #include "tlsf_alloc.h"
 
+/* The flags that each make blocks larger, and those that each do without caches. */
+#define TLSF_ARENA_PADDED	(TLSF_ARENA_DMA | TLSF_ARENA_DEBUG)
+#define TLSF_ARENA_UNCACHED	(TLSF_ARENA_STRICT | TLSF_ARENA_DEBUG)
+
 /* Work that any context may ask for. */
 enum tlsf_job {
 	TLSF_JOB_UPKEEP,	/* finish deferred frees, flush and grow */

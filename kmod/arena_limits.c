@@ -3,9 +3,10 @@
 
 #include "arena_limits.h"
 #include "capacity.h"
-#include "cpu_cache.h"
+#include "drain.h"
 #include "payload.h"
 #include "regions.h"
+#include "tlsf_cache.h"
 
 const char *tlsf_limits_error(const struct tlsf_limits *limits)
 {
@@ -181,8 +182,8 @@ int tlsf_arena_set_limits(struct tlsf_arena *arena, const struct tlsf_limits *li
  */
 size_t tlsf_arena_size_for(size_t count, size_t size, size_t align, unsigned int flags)
 {
-	bool caches = !(flags & (TLSF_ARENA_STRICT | TLSF_ARENA_DEBUG));
 	size_t region = tlsf_backing_max(flags), block, ends, each;
+	bool caches;
 
 	if (!count || !size)
 		return 0;
@@ -190,7 +191,7 @@ size_t tlsf_arena_size_for(size_t count, size_t size, size_t align, unsigned int
 		return SIZE_MAX;
 	size = tlsf_pad(flags, size);
 	align = tlsf_pad_alignment(flags, align);
-	caches = caches && tlsf_cache_serves(size);
+	caches = !(flags & TLSF_ARENA_UNCACHED) && tlsf_cache_serves(size);
 	block = caches ? tlsf_cache_block_size(size) : tlsf_size_for(size);
 	block = ALIGN(block, align);
 	ends = TLSF_REGION_OVERHEAD + align - TLSF_GRAIN;

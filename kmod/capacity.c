@@ -4,6 +4,7 @@
 
 #include "capacity.h"
 #include "cpu_cache.h"
+#include "drain.h"
 #include "regions.h"
 #include "report.h"
 #include "trace.h"

@@ -109,13 +109,4 @@ void tlsf_caches_free(struct tlsf_arena *arena);
 /* Adds the caches' part to @stats, from any context. */
 void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats);
 
-/* The rest may sleep. A flushed cache takes nothing until its CPU next locks the heap. */
-void tlsf_caches_flush(struct tlsf_arena *arena);
-void tlsf_caches_add_seats(struct tlsf_arena *arena);	/* for the worker alone */
-void tlsf_caches_verify(struct tlsf_arena *arena);
-void tlsf_cache_of_dead_cpu(struct tlsf_arena *arena, unsigned int nr);
-
-/* Drops what caches that nobody is using hold, and moves their counts into the arena's. */
-void tlsf_caches_forget(struct tlsf_arena *arena);
-
 #endif /* TLSF_CPU_CACHE_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Freeing: now, after a grace period, or when the last holder lets go. */
+/* Freeing a block: now, or later if an NMI cannot or RCU readers may still see it. */
 #include <linux/export.h>
 #include <linux/rcupdate.h>
 
@@ -7,7 +7,6 @@
 #include "free.h"
 #include "payload.h"
 #include "report.h"
-#include "tlsf_ownership.h"
 #include "trace.h"
 
 /* Lies in a block that waits to be freed: over its rcu_head, or its first bytes. */
@@ -102,7 +101,7 @@ void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block)
 	give_uncached(arena, tlsf_payload(block));
 }
 
-static noinline void refuse(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
+void tlsf_refuse_free(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
 {
 	tlsf_word_t state;
 
@@ -111,19 +110,8 @@ static noinline void refuse(struct tlsf_arena *arena, const void *ptr, unsigned 
 			     caller);
 }
 
-static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void *ptr,
-					   unsigned long caller)
-{
-	size_t size;
-
-	if (tlsf_is_sole(&arena->heap, ptr, &size))
-		return true;
-	refuse(arena, ptr, caller);
-	return false;
-}
-
-static noinline notrace void free_checked(struct tlsf_arena *arena, const void *ptr, size_t size,
-					  unsigned long caller)
+noinline notrace void tlsf_free_checked(struct tlsf_arena *arena, const void *ptr, size_t size,
+					unsigned long caller)
 {
 	if (tlsf_wipes(arena) || trace_tlsf_free_enabled())
 		free_block(arena, tlsf_block_of(ptr), caller);
@@ -135,10 +123,8 @@ noinline notrace void tlsf_free_for(struct tlsf_arena *arena, const void *ptr, u
 {
 	size_t size;
 
-	if (tlsf_is_sole(&arena->heap, ptr, &size))
-		free_checked(arena, ptr, size, caller);
-	else
-		refuse(arena, ptr, caller);
+	if (tlsf_is_sole_holder(arena, ptr, &size, caller))
+		tlsf_free_checked(arena, ptr, size, caller);
 }
 
 /**
@@ -157,7 +143,7 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 		return tlsf_free_for(arena, ptr, _RET_IP_);
 	if (unlikely(size > tlsf_route(arena, fast_block)) || trace_tlsf_free_enabled() ||
 	    tlsf_cannot_untrack())
-		return free_checked(arena, ptr, size, _RET_IP_);
+		return tlsf_free_checked(arena, ptr, size, _RET_IP_);
 	tlsf_assume(size <= TLSF_COMMON_BLOCK);
 	if (TLSF_WATCHED)
 		tlsf_payload_close(arena, tlsf_block_of(ptr), _RET_IP_);
@@ -170,8 +156,9 @@ EXPORT_SYMBOL_GPL(tlsf_free);
 void __tlsf_free_rcu(struct tlsf_arena *arena, const void *ptr, size_t head_offset)
 {
 	struct tlsf_block *block = tlsf_block_of(ptr);
+	size_t size;
 
-	if (!is_sole_holder(arena, ptr, _RET_IP_) || tlsf_arena_frozen(arena))
+	if (!tlsf_is_sole_holder(arena, ptr, &size, _RET_IP_) || tlsf_arena_frozen(arena))
 		return;
 	if (unlikely(head_offset + sizeof(struct rcu_head) > tlsf_usable(arena, block)))
 		tlsf_misuse(arena, "rcu-head-outside-block", _RET_IP_);
@@ -248,64 +235,3 @@ void tlsf_free_retired(struct tlsf_arena *arena)
 		synchronize_rcu();
 	finish_pending(arena, batch, finish_retired);
 }
-
-/**
- * tlsf_get() - add a reference to a block, which starts with one
- * @arena: The arena that @ptr came from.
- * @ptr: A block that the caller has a reference to. It can have 1,048,572;
- *	one more is misuse, and is not added.
- *
- * Context: Any, NMI included.
- */
-void tlsf_get(struct tlsf_arena *arena, const void *ptr)
-{
-	if (!tlsf_arena_frozen(arena))
-		tlsf_misused(arena, tlsf_ref(&arena->heap, ptr), _RET_IP_);
-}
-EXPORT_SYMBOL_GPL(tlsf_get);
-
-/**
- * tlsf_put() - drop a reference, and free the block if it was the last
- * @arena: The arena that @ptr came from.
- * @ptr: A block that the caller has a reference to, or NULL.
- *
- * Context: Any, NMI included.
- * Return: True if that freed it.
- */
-bool tlsf_put(struct tlsf_arena *arena, const void *ptr)
-{
-	struct tlsf_block *block = tlsf_block_of(ptr);
-	bool last;
-
-	if (!ptr || tlsf_arena_frozen(arena) ||
-	    tlsf_misused(arena, tlsf_unref(&arena->heap, ptr, &last), _RET_IP_) || !last)
-		return false;
-	smp_acquire__after_ctrl_dep();	/* pairs with the other holders' cmpxchg */
-	free_checked(arena, ptr, tlsf_size(block), _RET_IP_);
-	return true;
-}
-EXPORT_SYMBOL_GPL(tlsf_put);
-
-/**
- * tlsf_free_potential() - mark a block that may be dead
- * @arena: The arena that @ptr came from.
- * @ptr: A block with one reference, or NULL. Its contents stay, and it is not
- *	handed out, until tlsf_arena_collect() keeps or frees it. A destroyed
- *	arena has no collector any more, and frees it at once.
- *
- * Context: Any, NMI included.
- */
-void tlsf_free_potential(struct tlsf_arena *arena, const void *ptr)
-{
-	struct tlsf_block *block = tlsf_block_of(ptr);
-
-	if (unlikely(READ_ONCE(arena->destroyed)))
-		return tlsf_free_for(arena, ptr, _RET_IP_);
-	if (!is_sole_holder(arena, ptr, _RET_IP_) || tlsf_arena_frozen(arena))
-		return;
-	tlsf_track_garbage(arena, block);
-	atomic_long_add(tlsf_size(block), &arena->garbage);
-	smp_mb__after_atomic();		/* a collector that finds it subtracts it */
-	tlsf_set_use(&arena->heap, block, TLSF_GARBAGE);
-}
-EXPORT_SYMBOL_GPL(tlsf_free_potential);

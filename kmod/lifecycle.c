@@ -9,6 +9,7 @@
 #include "arena_limits.h"
 #include "capacity.h"
 #include "cpu_cache.h"
+#include "drain.h"
 #include "lifecycle.h"
 #include "regions.h"
 #include "report.h"
@@ -24,6 +25,7 @@ static void free_arena(struct work_struct *work)
 	struct tlsf_arena *arena = container_of(to_rcu_work(work), struct tlsf_arena, end_work);
 
 	irq_work_sync(&arena->doorbell);
+	kfree(arena->loan);
 	tlsf_caches_free(arena);
 	kfree(arena);
 }
@@ -89,7 +91,7 @@ struct tlsf_arena *tlsf_arena_new(const struct tlsf_arena_config *config, const 
 		return ERR_PTR(-ENOMEM);
 	init_fields(arena, config);
 	strscpy(arena->owner, owner, sizeof(arena->owner));
-	err = tlsf_caches_create(arena);
+	err = tlsf_caches_create(arena) ?: tlsf_drain_prepare(arena);
 	if (!err) {
 		tlsf_regions_forget(arena);
 		err = tlsf_limits_init(arena, &limits);

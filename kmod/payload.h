@@ -16,8 +16,6 @@
 #include "backing.h"
 #include "shadow.h"
 
-#define TLSF_ARENA_PADDED (TLSF_ARENA_DMA | TLSF_ARENA_DEBUG)
-
 /* Whether this kernel has a checker that must hear of every block. */
 #define TLSF_WATCHED (TLSF_SHADOW || IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
 

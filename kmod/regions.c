@@ -4,7 +4,7 @@
 #include <linux/rculist.h>
 #include <linux/sizes.h>
 
-#include "cpu_cache.h"
+#include "drain.h"
 #include "payload.h"
 #include "regions.h"
 #include "tlsf_region.h"

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capacity.h"
-#include "cpu_cache.h"
+#include "drain.h"
 #include "report.h"
 #include "shortage.h"
 

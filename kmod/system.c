@@ -3,7 +3,7 @@
 
 #include "capacity.h"
 #include "compat.h"
-#include "cpu_cache.h"
+#include "drain.h"
 #include "registry.h"
 #include "system.h"
 
@@ -39,7 +39,7 @@ static int cpu_died(unsigned int nr)
 	unsigned long id;
 
 	tlsf_for_each_arena(arena, id)
-		tlsf_cache_of_dead_cpu(arena, nr);
+		tlsf_cache_flush_cpu(arena, nr);
 	return 0;
 }
 

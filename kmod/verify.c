@@ -5,7 +5,7 @@
 #include <linux/export.h>
 #include <linux/printk.h>
 
-#include "cpu_cache.h"
+#include "drain.h"
 #include "tlsf_walk.h"
 
 /* Steps with interrupts off. */

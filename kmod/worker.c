@@ -3,7 +3,7 @@
 
 #include "backing.h"
 #include "capacity.h"
-#include "cpu_cache.h"
+#include "drain.h"
 #include "free.h"
 #include "report.h"
 #include "worker.h"
