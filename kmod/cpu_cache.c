@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the caches may hold, and their traffic with the depot and the heap. */
+#include <linux/cpumask.h>
 #include <linux/slab.h>
+#include <linux/smp.h>
 
 #include "cpu_cache.h"
 
@@ -35,6 +37,9 @@ static size_t seated_share(const struct tlsf_arena *arena, unsigned int order)
 
 static size_t share_of(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
 {
+	/* On its way offline or back, a CPU may be out of an IPI's reach. */
+	if (unlikely(!cpu_active(smp_processor_id())))
+		return 0;
 	if (unlikely(!cpu->seat)) {
 		WRITE_ONCE(cpu->seat, ++arena->cpus_seen);
 		if (cpu->seat > arena->seats)

@@ -2,7 +2,7 @@
 /*
  * A cache for each CPU. Its CPU uses it with preemption off and @busy set, but
  * with interrupts on: one that comes in between finds it busy and goes to the
- * heap. No other CPU touches it while its own is online: they send an IPI.
+ * heap. No other CPU touches it while the arena is in use: they send an IPI.
  *
  * What caches may hold is shared among the CPUs that have used the arena, as
  * most arenas see only a few. Once there are two, half of it is for a depot, under

@@ -71,7 +71,7 @@ static void step_on_this_cpu(void *data)
 
 /*
  * Work queued on the other CPU would wait for as long as a real-time task runs
- * there. An IPI does not. False if it is offline: see tlsf_cache_flush_cpu().
+ * there. An IPI does not. False if it is offline, and so has nothing cached.
  */
 static bool visit(struct tlsf_loan *loan, void (*step)(struct tlsf_loan *, struct tlsf_cache *))
 {
@@ -87,51 +87,46 @@ static bool visit(struct tlsf_loan *loan, void (*step)(struct tlsf_loan *, struc
 	return true;
 }
 
-static void borrow(struct tlsf_loan *loan, const struct tlsf_cache *cache,
-		   void (*use)(struct tlsf_loan *loan))
+static void borrow(struct tlsf_arena *arena, unsigned int nr, void (*use)(struct tlsf_loan *loan))
 {
+	struct tlsf_cache *cache = nr == TLSF_DEPOT ? arena->depot :
+						      &per_cpu_ptr(arena->cpu, nr)->cache;
+	struct tlsf_loan *loan = arena->loan;
+
 	if (!cache || !is_in_use(cache))
 		return;
+	loan->nr = nr;
 	while (visit(loan, lend) && !loan->moved)
 		cond_resched();
 	if (loan->moved)
 		use(loan);
 }
 
-static void borrow_depot(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *loan))
-{
-	arena->loan->nr = TLSF_DEPOT;
-	borrow(arena->loan, arena->depot, use);
-}
-
 /* The depot comes last, as the CPUs may add to it until they are done. */
 static void borrow_each(struct tlsf_arena *arena, void (*use)(struct tlsf_loan *loan))
 {
-	struct tlsf_loan *loan = arena->loan;
+	unsigned int nr;
 
 	if (!arena->cpu)
 		return;
 	guard(tlsf_mutex)(&arena->drain_lock);
-	for_each_online_cpu(loan->nr)
-		borrow(loan, &per_cpu_ptr(arena->cpu, loan->nr)->cache, use);
-	borrow_depot(arena, use);
-}
-
-static void spill_all(struct tlsf_arena *arena, struct tlsf_cache *cache)
-{
-	while (tlsf_cache_held(cache) && !tlsf_arena_frozen(arena)) {
-		unsigned long irqs = tlsf_lock(arena);
-
-		if (!arena->heap.damage)
-			tlsf_cache_spill(cache, &arena->heap);
-		tlsf_unlock(arena, irqs);
-		cond_resched();
-	}
+	for_each_online_cpu(nr)
+		borrow(arena, nr, use);
+	borrow(arena, TLSF_DEPOT, use);
 }
 
 static void flush(struct tlsf_loan *loan)
 {
-	spill_all(loan->arena, &loan->cache);
+	struct tlsf_arena *arena = loan->arena;
+
+	while (tlsf_cache_held(&loan->cache) && !tlsf_arena_frozen(arena)) {
+		unsigned long irqs = tlsf_lock(arena);
+
+		if (!arena->heap.damage)
+			tlsf_cache_spill(&loan->cache, &arena->heap);
+		tlsf_unlock(arena, irqs);
+		cond_resched();
+	}
 }
 
 static void verify(struct tlsf_loan *loan)
@@ -153,8 +148,7 @@ void tlsf_caches_flush(struct tlsf_arena *arena)
 /* The seated caches give up their larger shares before the new seats can be taken. */
 void tlsf_caches_add_seats(struct tlsf_arena *arena)
 {
-	struct tlsf_loan *loan = arena->loan;
-	unsigned int order = 0;
+	unsigned int nr, order = 0;
 
 	scoped_guard(raw_spinlock_irqsave, &arena->lock) {
 		if (arena->cpus_seen <= arena->seats)
@@ -163,11 +157,9 @@ void tlsf_caches_add_seats(struct tlsf_arena *arena)
 		arena->cpu_order = order + 1;
 	}
 	guard(tlsf_mutex)(&arena->drain_lock);
-	for_each_online_cpu(loan->nr) {
-		const struct tlsf_cpu *cpu = per_cpu_ptr(arena->cpu, loan->nr);
-
-		if (READ_ONCE(cpu->seat) <= arena->seats)
-			borrow(loan, &cpu->cache, flush);
+	for_each_online_cpu(nr) {
+		if (READ_ONCE(per_cpu_ptr(arena->cpu, nr)->seat) <= arena->seats)
+			borrow(arena, nr, flush);
 	}
 	guard(raw_spinlock_irqsave)(&arena->lock);
 	arena->seats = 1U << order;
@@ -205,7 +197,6 @@ void tlsf_cache_flush_cpu(struct tlsf_arena *arena, unsigned int nr)
 	if (!arena->cpu)
 		return;
 	guard(tlsf_mutex)(&arena->drain_lock);
-	spill_all(arena, &per_cpu_ptr(arena->cpu, nr)->cache);
-	forget(arena, &per_cpu_ptr(arena->cpu, nr)->cache);
-	borrow_depot(arena, flush);
+	borrow(arena, nr, flush);
+	borrow(arena, TLSF_DEPOT, flush);
 }

@@ -33,7 +33,8 @@ static unsigned long scan_pages(struct shrinker *unused, struct shrink_control *
 	return pages ?: SHRINK_STOP;
 }
 
-static int cpu_died(unsigned int nr)
+/* The CPU is still online, but no longer active, so its caches stay empty from here on. */
+static int cpu_leaving(unsigned int nr)
 {
 	struct tlsf_arena *arena;
 	unsigned long id;
@@ -47,7 +48,7 @@ int __init tlsf_system_init(void)
 {
 	int state;
 
-	state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "lib/tlsf:dead", NULL, cpu_died);
+	state = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "mm/tlsf:online", NULL, cpu_leaving);
 	if (state < 0)
 		return state;
 	hotplug_state = state;

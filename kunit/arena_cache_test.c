@@ -135,6 +135,39 @@ static void a_cpu_that_goes_offline_gives_its_cache_back(struct kunit *test)
 	KUNIT_EXPECT_GT(test, arena_stats(arena).cached, 0);
 }
 
+static struct tlsf_arena *unplugged;
+static void *whole_arena;
+
+static void use_the_cache(void *arena, unsigned int cpu, int state, int index, int result)
+{
+	if (raw_smp_processor_id() == 1)
+		tlsf_free(arena, tlsf_alloc(arena, 64, GFP_ATOMIC));
+}
+
+/* Runs as soon as the CPU is offline, ahead of the callbacks that were there before. */
+static int take_the_whole_arena(unsigned int cpu)
+{
+	whole_arena = tlsf_alloc(unplugged, SZ_256K - 256, GFP_KERNEL);
+	tlsf_free(unplugged, whole_arena);
+	return 0;
+}
+
+static void a_cpu_on_its_way_offline_hides_nothing(struct kunit *test)
+{
+	int state, err;
+
+	unplugged = cached_on(test, 1);
+	arena_probe(test, "cpuhp_exit", use_the_cache, unplugged);
+	state = cpuhp_setup_state_nocalls(CPUHP_BP_PREPARE_DYN, "tlsf-test:dead", NULL,
+					  take_the_whole_arena);
+	KUNIT_ASSERT_GE(test, state, 0);
+	err = remove_cpu(1);
+	cpuhp_remove_state_nocalls(state);
+	KUNIT_ASSERT_EQ(test, err, 0);
+	KUNIT_EXPECT_NOT_NULL(test, whole_arena);
+	KUNIT_EXPECT_EQ(test, add_cpu(1), 0);
+}
+
 static void reset_empties_every_cache(struct kunit *test)
 {
 	struct tlsf_arena *arena = cached_on(test, 1);
@@ -155,6 +188,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(an_atomic_failure_has_them_flushed_for_the_retry),
 	KUNIT_CASE(verify_leaves_the_caches_as_they_were),
 	KUNIT_CASE(a_cpu_that_goes_offline_gives_its_cache_back),
+	KUNIT_CASE(a_cpu_on_its_way_offline_hides_nothing),
 	KUNIT_CASE(reset_empties_every_cache),
 	{}
 };
