@@ -93,16 +93,24 @@ static noinline void *conclude(struct tlsf_arena *arena, struct tlsf_block *trie
 	return tlsf_payload(block);
 }
 
-/* The same for a plain request, which needs at most clearing if it has succeeded. */
+static __always_inline bool wants_clearing(const struct tlsf_arena *arena, gfp_t gfp)
+{
+	return (gfp | arena->gfp) & __GFP_ZERO;
+}
+
+static __always_inline void *cleared(struct tlsf_block *block)
+{
+	return memset(tlsf_payload(block), 0, tlsf_payload_size(block));
+}
+
+/* As conclude(), for a plain request, which needs at most clearing if it has succeeded. */
 static __always_inline void *conclude_plain(struct tlsf_arena *arena, struct tlsf_block *tried,
 					    size_t size, size_t align, gfp_t gfp,
 					    unsigned long caller)
 {
 	if (TLSF_WATCHED || IS_ERR_OR_NULL(tried))
 		return conclude(arena, tried, size, align, gfp, caller);
-	if ((gfp | arena->gfp) & __GFP_ZERO)
-		return memset(tlsf_payload(tried), 0, tlsf_payload_size(tried));
-	return tlsf_payload(tried);
+	return wants_clearing(arena, gfp) ? cleared(tried) : tlsf_payload(tried);
 }
 
 /* Serves any request. The functions after it are shorter ways for plain ones. */
@@ -135,9 +143,9 @@ static noinline void *alloc_uncached(struct tlsf_arena *arena, size_t size, gfp_
 }
 
 static noinline void *alloc_missed(struct tlsf_arena *arena, size_t size, gfp_t gfp,
-				   unsigned long caller)
+				   unsigned long caller, size_t align)
 {
-	return conclude_plain(arena, take_cached(arena, size, 0), size, 0, gfp, caller);
+	return conclude_plain(arena, take_cached(arena, size, align), size, align, gfp, caller);
 }
 
 static noinline notrace void *alloc_cached(struct tlsf_arena *arena, size_t size, gfp_t gfp,
@@ -146,7 +154,7 @@ static noinline notrace void *alloc_cached(struct tlsf_arena *arena, size_t size
 	struct tlsf_block *block = tlsf_cpu_hit(arena, size, 0);
 
 	if (!block)
-		return alloc_missed(arena, size, gfp, caller);
+		return alloc_missed(arena, size, gfp, caller, 0);
 	return conclude_plain(arena, block, size, 0, gfp, caller);
 }
 
@@ -158,6 +166,28 @@ noinline notrace void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp
 	if (tlsf_goes_to_cache(arena, size))
 		return alloc_cached(arena, size, gfp, caller);
 	return alloc_uncached(arena, size, gfp, caller);
+}
+
+/* One comparison shows that the arena is plain and caches, and that the size is common. */
+static __always_inline bool is_fast(const struct tlsf_arena *arena, size_t size)
+{
+	if (unlikely(size - 1 >= tlsf_route(arena, fast_request)) || trace_tlsf_alloc_enabled())
+		return false;
+	tlsf_assume(tlsf_is_common(size));
+	return true;
+}
+
+/* Part of an exported call, so _RET_IP_ is its caller; only a miss spends a register on that. */
+static __always_inline void *alloc_fast(struct tlsf_arena *arena, size_t size, size_t align,
+					gfp_t gfp, bool clear)
+{
+	struct tlsf_block *block = tlsf_cpu_hit(arena, size, align);
+
+	if (!block)
+		return alloc_missed(arena, size, gfp, _RET_IP_, align);
+	if (TLSF_WATCHED)
+		return conclude(arena, block, size, align, gfp, _RET_IP_);
+	return clear ? cleared(block) : tlsf_payload(block);
 }
 
 /**
@@ -175,19 +205,36 @@ noinline notrace void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp
  */
 notrace void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
 {
-	struct tlsf_block *block;
-
 	tlsf_check_context(gfp);
-	if (unlikely(size - 1 >= tlsf_route(arena, fast_request) ||
-		     gfp & (TLSF_GFP_REFUSED | __GFP_ZERO)) || trace_tlsf_alloc_enabled())
+	if (!is_fast(arena, size))
 		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
-	tlsf_assume(tlsf_is_common(size));
-	block = tlsf_cpu_hit(arena, size, 0);
-	if (!block)
-		return alloc_missed(arena, size, gfp, _RET_IP_);
-	return TLSF_WATCHED ? conclude(arena, block, size, 0, gfp, _RET_IP_) : tlsf_payload(block);
+	gfp |= arena->gfp;
+	if (likely(!(gfp & (TLSF_GFP_REFUSED | __GFP_ZERO))))
+		return alloc_fast(arena, size, 0, gfp, false);
+	if (unlikely(gfp & TLSF_GFP_REFUSED))
+		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
+	return alloc_fast(arena, size, 0, gfp, true);
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc);
+
+static __always_inline bool is_valid_alignment(size_t align)
+{
+	return likely(is_power_of_2(align) && align <= TLSF_MAX_ALLOC);
+}
+
+static noinline void *alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp,
+				    unsigned long caller)
+{
+	if (!is_valid_alignment(align)) {
+		tlsf_misuse(arena, "bad-alignment", caller);
+		return NULL;
+	}
+	if (!is_plain(arena, size, gfp))
+		return alloc_any(arena, size, align, gfp, caller);
+	if (tlsf_goes_to_cache(arena, size))
+		return alloc_missed(arena, size, gfp, caller, align);
+	return conclude_plain(arena, take(arena, NULL, size, align), size, align, gfp, caller);
+}
 
 /**
  * tlsf_alloc_aligned() - allocate a block at a multiple of an alignment
@@ -200,21 +247,11 @@ EXPORT_SYMBOL_GPL(tlsf_alloc);
  * Context: As tlsf_alloc().
  * Return: A block that the caller owns, or NULL.
  */
-void *tlsf_alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp)
+notrace void *tlsf_alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp)
 {
-	struct tlsf_block *block;
-
 	tlsf_check_context(gfp);
-	if (unlikely(!is_power_of_2(align) || align > TLSF_MAX_ALLOC)) {
-		tlsf_misuse(arena, "bad-alignment", _RET_IP_);
-		return NULL;
-	}
-	if (!is_plain(arena, size, gfp))
-		return alloc_any(arena, size, align, gfp, _RET_IP_);
-	if (tlsf_goes_to_cache(arena, size))
-		block = tlsf_cpu_hit(arena, size, align) ?: take_cached(arena, size, align);
-	else
-		block = take(arena, NULL, size, align);
-	return conclude_plain(arena, block, size, align, gfp, _RET_IP_);
+	if (!is_fast(arena, size) || !is_valid_alignment(align) || gfp & TLSF_GFP_REFUSED)
+		return alloc_aligned(arena, size, align, gfp, _RET_IP_);
+	return alloc_fast(arena, size, align, gfp, wants_clearing(arena, gfp));
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc_aligned);

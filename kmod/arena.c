@@ -18,7 +18,7 @@ void tlsf_arena_route(struct tlsf_arena *arena)
 	WRITE_ONCE(arena->caching, caching);
 	WRITE_ONCE(arena->plain, plain);
 	WRITE_ONCE(arena->refusing, refusing);
-	WRITE_ONCE(arena->fast_request, caching && plain && !arena->gfp ? TLSF_COMMON_REQUEST : 0);
+	WRITE_ONCE(arena->fast_request, caching && plain ? TLSF_COMMON_REQUEST : 0);
 	WRITE_ONCE(arena->fast_block, caching && !want_init_on_free() ? TLSF_COMMON_BLOCK : 0);
 }
 

@@ -17,6 +17,11 @@
 #endif
 #endif
 
+/* The oldest kernels lack it. */
+#ifndef __uninitialized
+#define __uninitialized
+#endif
+
 /* MAX_ORDER became inclusive in 6.4, and was renamed in 6.8. */
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 4, 0)
 #define MAX_PAGE_ORDER (MAX_ORDER - 1)

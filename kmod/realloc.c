@@ -3,13 +3,14 @@
 #include <linux/export.h>
 
 #include "alloc.h"
+#include "compat.h"
 #include "cpu_cache.h"
 #include "free.h"
 #include "report.h"
 #include "shortage.h"
 #include "trace.h"
 
-/* A block on its way to a new size. */
+/* A block on its way to a new size. begin() sets all of it, more cheaply than clearing would. */
 struct change {
 	struct tlsf_request request;
 	struct tlsf_block *block;
@@ -17,19 +18,20 @@ struct change {
 	size_t usable;		/* before */
 };
 
-static __always_inline bool begin(struct tlsf_arena *arena, struct change *change, void *ptr)
+static __always_inline bool begin(struct tlsf_arena *arena, struct change *change, void *ptr,
+				  size_t size, gfp_t gfp, unsigned long caller)
 {
-	struct tlsf_request *request = &change->request;
 	tlsf_word_t state;
 
-	change->block = tlsf_block_of(ptr);
-	if (tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state), request->caller))
+	if (tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state), caller))
 		return false;
-	request->gfp |= arena->gfp;
-	request->align = tlsf_alignment(state);
-	change->size = tlsf_size_for(tlsf_payload_for(arena, request->size));
+	change->request = (struct tlsf_request){
+		size, tlsf_alignment(state), gfp | arena->gfp, caller
+	};
+	change->block = tlsf_block_of(ptr);
+	change->size = tlsf_size_for(tlsf_payload_for(arena, size));
 	change->usable = tlsf_usable(arena, change->block);
-	tlsf_payload_check(arena, change->block, request->caller);
+	tlsf_payload_check(arena, change->block, caller);
 	return true;
 }
 
@@ -205,7 +207,7 @@ static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const st
  */
 void *tlsf_realloc(struct tlsf_arena *arena, void *ptr, size_t size, gfp_t gfp)
 {
-	struct change change = { .request = { size, 0, gfp, _RET_IP_ } };
+	struct change change __uninitialized;
 	struct tlsf_block *block;
 
 	if (!ptr)
@@ -215,7 +217,7 @@ void *tlsf_realloc(struct tlsf_arena *arena, void *ptr, size_t size, gfp_t gfp)
 		return NULL;
 	}
 	tlsf_check_context(gfp);
-	if (!begin(arena, &change, ptr) || !tlsf_admit(arena, &change.request))
+	if (!begin(arena, &change, ptr, size, gfp, _RET_IP_) || !tlsf_admit(arena, &change.request))
 		return NULL;
 	if (change.size <= tlsf_size(change.block))
 		return stay(arena, &change);
@@ -236,9 +238,10 @@ EXPORT_SYMBOL_GPL(tlsf_realloc);
  */
 bool tlsf_resize(struct tlsf_arena *arena, void *ptr, size_t size)
 {
-	struct change change = { .request = { size, 0, GFP_NOWAIT, _RET_IP_ } };
+	struct change change __uninitialized;
 
-	if (!begin(arena, &change, ptr) || size - 1 >= TLSF_MAX_ALLOC || tlsf_arena_frozen(arena))
+	if (!begin(arena, &change, ptr, size, GFP_NOWAIT, _RET_IP_) || size - 1 >= TLSF_MAX_ALLOC ||
+	    tlsf_arena_frozen(arena))
 		return false;
 	if (change.size > tlsf_size(change.block) &&
 	    make_room(arena, &change, false, NULL) != ROOM_HERE)
