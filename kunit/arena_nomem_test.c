@@ -6,10 +6,11 @@
 #include <kunit/device.h>
 #include <linux/device.h>
 #include <linux/slab.h>
+#include <linux/stacktrace.h>
 
 #include "arena_test.h"
 
-#ifdef CONFIG_FAULT_INJECTION
+#if defined(CONFIG_FAULT_INJECTION) && defined(CONFIG_STACKTRACE)
 
 /* Neither is a whole number of what the page allocator gives at a time. */
 #define LINEAR_REGION	(19 * PAGE_SIZE)
@@ -20,19 +21,38 @@ struct trial {
 	struct tlsf_arena *arena;
 	struct device *dev;
 	void *mem;
-	size_t size;
+	size_t size;		/* of the region that a success makes */
 	unsigned int flags;
 	struct task_struct *task;
 	unsigned long end_pfn;
 	unsigned long *held;	/* a bit for each page that the task took, and nobody has freed */
 };
 
-/* Of the kernel's own helpers, only the slab allocator passes this flag on. */
+/*
+ * Two of the kernel's helpers take pages with their caller's flags, and keep them
+ * after its free: the slab allocator, and KASAN for the shadow of a vmalloc().
+ */
+static bool is_for_the_kernel(void)
+{
+	unsigned long stack[16];
+	unsigned int depth = stack_trace_save(stack, ARRAY_SIZE(stack), 0);
+	char name[32];
+
+	for (unsigned int i = 0; i < depth; i++) {
+		snprintf(name, sizeof(name), "%ps", (void *)stack[i]);
+		if (strstarts(name, "___slab_alloc") || strstarts(name, "kasan_populate_vmalloc"))
+			return true;
+	}
+	return false;
+}
+
+/* The flag marks what an arena asks for, as against page tables and the checkers' records. */
 static void page_allocated(void *data, struct page *page, unsigned int order, gfp_t gfp, int type)
 {
 	struct trial *trial = data;
 
-	if (current != READ_ONCE(trial->task) || !in_task() || !(gfp & __GFP_RETRY_MAYFAIL))
+	if (current != READ_ONCE(trial->task) || !in_task() || !(gfp & __GFP_RETRY_MAYFAIL) ||
+	    is_for_the_kernel())
 		return;
 	for (unsigned int i = 0; page && i < 1U << order; i++)
 		set_bit(page_to_pfn(page) + i, trial->held);
@@ -48,16 +68,7 @@ static void page_freed(void *data, struct page *page, unsigned int order)
 
 static unsigned int pages_held(const struct trial *trial)
 {
-	unsigned int held = 0;
-	unsigned long pfn;
-
-	for_each_set_bit(pfn, trial->held, trial->end_pfn) {
-		if (PageSlab(compound_head(pfn_to_page(pfn))))
-			clear_bit(pfn, trial->held);
-		else
-			held++;
-	}
-	return held;
+	return bitmap_weight(trial->held, trial->end_pfn);
 }
 
 /* By default the kernel spares whatever may sleep, and single pages. */
@@ -76,7 +87,7 @@ static bool everything_can_fail(void)
 	return !object && !page;
 }
 
-static struct trial *prepare(struct kunit *test)
+static struct trial *prepare(struct kunit *test, size_t size)
 {
 	struct trial *trial = arena_memory(test, sizeof(*trial));
 	int node;
@@ -84,7 +95,7 @@ static struct trial *prepare(struct kunit *test)
 	if (!everything_can_fail())
 		kunit_skip(test, "needs ignore-gfp-wait=N and min-order=0 for fault injection");
 	trial->test = test;
-	trial->size = LINEAR_REGION;
+	trial->size = size;
 	for_each_online_node(node)
 		trial->end_pfn = max(trial->end_pfn, node_end_pfn(node));
 	trial->held = arena_memory(test, BITS_TO_LONGS(trial->end_pfn) * sizeof(long));
@@ -114,8 +125,10 @@ static void fail_each(struct trial *trial, int (*attempt)(struct trial *trial),
 		KUNIT_ASSERT_TRUE_MSG(trial->test, !err || (err == -ENOMEM && !unused),
 				      "%d with number %u failed", err, nth);
 		refusals += !!err;
-		if (!err)
+		if (!err) {
+			KUNIT_EXPECT_GE(trial->test, pages_held(trial), trial->size / PAGE_SIZE);
 			undo(trial);
+		}
 		KUNIT_ASSERT_EQ_MSG(trial->test, pages_held(trial), 0, "after number %u", nth);
 	}
 	KUNIT_EXPECT_GE(trial->test, refusals, least_refusals);
@@ -140,7 +153,7 @@ static void use_and_destroy(struct trial *trial)
 /* The devm form makes all the allocations of the plain one, and one more. */
 static void create_fails_cleanly(struct kunit *test)
 {
-	struct trial *trial = prepare(test);
+	struct trial *trial = prepare(test, LINEAR_REGION);
 
 	trial->dev = kunit_device_register(test, "tlsf-nomem");
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, trial->dev);
@@ -165,9 +178,8 @@ static void free_and_trim(struct trial *trial)
 
 static void fail_growth(struct kunit *test, size_t size, unsigned int flags)
 {
-	struct trial *trial = prepare(test);
+	struct trial *trial = prepare(test, size);
 
-	trial->size = size;
 	trial->arena = arena_new(test, .max_size = size, .flags = flags);
 	fail_each(trial, grow, free_and_trim, 3);
 	KUNIT_EXPECT_EQ(test, arena_stats(trial->arena).capacity, 0);
@@ -192,7 +204,7 @@ static void remove_region(struct trial *trial)
 
 static void adding_a_region_fails_cleanly(struct kunit *test)
 {
-	struct trial *trial = prepare(test);
+	struct trial *trial = prepare(test, 0);
 
 	trial->mem = arena_memory(test, SZ_4K);
 	trial->arena = arena_new(test);
@@ -208,4 +220,4 @@ static struct kunit_case cases[] = {
 
 ARENA_SUITE(tlsf_arena_nomem, cases);
 
-#endif /* CONFIG_FAULT_INJECTION */
+#endif /* CONFIG_FAULT_INJECTION && CONFIG_STACKTRACE */
