@@ -7,10 +7,6 @@
 #define SIZE	SZ_256K
 #define LARGE	10000
 
-struct item {
-	struct rcu_head rcu;
-};
-
 /* Blocks side by side, and others for trying the frozen arena with. */
 struct scene {
 	struct tlsf_arena *arena;
@@ -65,7 +61,7 @@ static void try_every_change(struct kunit *test, const struct scene *scene)
 	tlsf_free(arena, scene->spare[0]);
 	tlsf_free(arena, scene->spare[1]);
 	tlsf_free_potential(arena, scene->spare[2]);
-	tlsf_free_rcu(arena, (struct item *)scene->spare[3], rcu);
+	tlsf_free_rcu(arena, (struct arena_item *)scene->spare[3], rcu);
 	tlsf_get(arena, scene->shared);
 	tlsf_put(arena, scene->shared);
 	KUNIT_EXPECT_EQ(test, tlsf_arena_collect(arena, NULL, NULL), 0);
@@ -154,8 +150,8 @@ static void the_worker_finds_a_write_to_an_rcu_head(struct kunit *test)
 	struct scene scene = set_scene(test);
 
 	scoped_guard(rcu) {
-		tlsf_free_rcu(scene.arena, (struct item *)scene.victim, rcu);
-		arena_scribble(scene.victim, sizeof(struct item), 0x41);
+		tlsf_free_rcu(scene.arena, (struct arena_item *)scene.victim, rcu);
+		arena_scribble(scene.victim, sizeof(struct arena_item), 0x41);
 	}
 	tlsf_arena_trim(scene.arena);
 	check_frozen(test, &scene);

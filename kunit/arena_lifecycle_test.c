@@ -123,17 +123,13 @@ static void reset_drops_every_block(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, arena_stats(arena).misuses, 1);
 }
 
-struct item {
-	struct rcu_head rcu;
-};
-
 static void live_blocks_outlast_their_arena(struct kunit *test)
 {
 	struct tlsf_arena *arena = arena_new(test, .name = "kunit-outlasted", .size = SZ_64K,
 					     .max_size = SZ_1M);
 	void *small = memset(arena_block(test, arena, 100), 0x42, 100);
 	void *large = memset(arena_block(test, arena, SZ_128K), 0x43, SZ_128K);
-	struct item *item = arena_block(test, arena, sizeof(*item));
+	struct arena_item *item = arena_block(test, arena, sizeof(*item));
 	struct page *pages[] = { arena_watch_page(test, small), arena_watch_page(test, large) };
 
 	tlsf_get(arena, small);

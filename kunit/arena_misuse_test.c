@@ -2,15 +2,11 @@
 /* A caller's mistakes are counted, and change nothing else. */
 #include "arena_test.h"
 
-struct item {
-	struct rcu_head rcu;
-};
-
 /* Each of these calls needs the only reference to a live block. */
 static unsigned int claim_as_owner(struct kunit *test, struct tlsf_arena *arena, void *ptr)
 {
 	tlsf_free(arena, ptr);
-	tlsf_free_rcu(arena, (struct item *)ptr, rcu);
+	tlsf_free_rcu(arena, (struct arena_item *)ptr, rcu);
 	tlsf_free_potential(arena, ptr);
 	KUNIT_EXPECT_NULL(test, tlsf_realloc(arena, ptr, 0, GFP_KERNEL));
 	KUNIT_EXPECT_NULL(test, tlsf_realloc(arena, ptr, 200, GFP_KERNEL));
@@ -99,7 +95,7 @@ static void a_shared_block_or_garbage_is_not_freed(struct kunit *test)
 static void a_block_awaiting_a_grace_period_is_not_freed_again(struct kunit *test)
 {
 	struct tlsf_arena *arena = arena_new(test, .size = SZ_64K);
-	struct item *item = arena_block(test, arena, sizeof(*item));
+	struct arena_item *item = arena_block(test, arena, sizeof(*item));
 
 	scoped_guard(rcu) {
 		tlsf_free_rcu(arena, item, rcu);

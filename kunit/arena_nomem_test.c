@@ -12,9 +12,8 @@
 
 #if defined(CONFIG_FAULT_INJECTION) && defined(CONFIG_STACKTRACE)
 
-/* Neither is a whole number of what the page allocator gives at a time. */
+/* No whole number of what the page allocator gives at a time. */
 #define LINEAR_REGION	(19 * PAGE_SIZE)
-#define MAPPED_REGION	((PAGE_SIZE << MAX_PAGE_ORDER) + PAGE_SIZE)
 
 struct trial {
 	struct kunit *test;
@@ -189,7 +188,7 @@ static void growth_fails_cleanly(struct kunit *test)
 {
 	fail_growth(test, LINEAR_REGION, 0);
 	fail_growth(test, LINEAR_REGION, TLSF_ARENA_DMA);
-	fail_growth(test, MAPPED_REGION, 0);
+	fail_growth(test, ARENA_LEAST_MAPPED, 0);
 }
 
 static int add_region(struct trial *trial)

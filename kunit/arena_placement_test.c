@@ -5,8 +5,6 @@
 
 #include "arena_test.h"
 
-#define LARGEST_DMA_REGION (PAGE_SIZE << MAX_PAGE_ORDER)
-
 static void check_node(struct kunit *test, const void *block, size_t size, int node)
 {
 	KUNIT_ASSERT_NOT_NULL(test, block);
@@ -76,14 +74,14 @@ static void dma_payloads_can_be_mapped(struct kunit *test)
 
 static void a_dma_block_is_capped_at_the_largest_order(struct kunit *test)
 {
-	struct tlsf_arena *arena = arena_new(test, .size = 2 * LARGEST_DMA_REGION,
-					     .max_size = 8 * LARGEST_DMA_REGION,
+	struct tlsf_arena *arena = arena_new(test, .size = 2 * ARENA_LARGEST_LINEAR,
+					     .max_size = 8 * ARENA_LARGEST_LINEAR,
 					     .flags = TLSF_ARENA_DMA);
 
-	KUNIT_EXPECT_NULL(test, tlsf_alloc(arena, LARGEST_DMA_REGION, GFP_KERNEL));
+	KUNIT_EXPECT_NULL(test, tlsf_alloc(arena, ARENA_LARGEST_LINEAR, GFP_KERNEL));
 	KUNIT_EXPECT_EQ(test, arena_stats(arena).grows, 0);
 	for (int i = 0; i < 3; i++)
-		arena_block(test, arena, LARGEST_DMA_REGION - 256);
+		arena_block(test, arena, ARENA_LARGEST_LINEAR - 256);
 }
 
 static void a_dma_arena_takes_only_linear_memory(struct kunit *test)

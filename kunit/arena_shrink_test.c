@@ -69,11 +69,10 @@ static void a_cached_block_pins_no_region_and_cannot_be_freed_after(struct kunit
 static void a_block_of_an_unmapped_region_cannot_be_freed_again(struct kunit *test)
 {
 	struct tlsf_arena *arena = arena_new(test, .max_size = SZ_1G, .reserve = 8);
-	const size_t least = (PAGE_SIZE << MAX_PAGE_ORDER) + PAGE_SIZE;	/* to need a mapping */
 	void *blocks[3];
 
 	for (int i = 0; i < 3; i++)
-		blocks[i] = arena_block(test, arena, least);
+		blocks[i] = arena_block(test, arena, ARENA_LEAST_MAPPED);
 	for (int i = 0; i < 3; i++) {
 		if (blocks[i] == min3(blocks[0], blocks[1], blocks[2]) ||
 		    blocks[i] == max3(blocks[0], blocks[1], blocks[2]))

@@ -57,11 +57,11 @@ static void verify_goes_in_slices_while_a_timer_allocates(struct kunit *test)
 	arena_pin(test, 0);
 	crowd_with_blocks(test, arena);
 	arena_tick(test, churn_once, churn);
-	while (READ_ONCE(churn->ticks) < 100) {
+	do {
 		*locks = 0;
 		KUNIT_ASSERT_EQ(test, tlsf_arena_verify(arena), 0);
 		KUNIT_ASSERT_GE(test, *locks, BLOCKS / LONGEST_SLICE);
-	}
+	} while (READ_ONCE(churn->ticks) < 100);
 	KUNIT_EXPECT_EQ(test, arena_stats(arena).failures, 0);
 }
 

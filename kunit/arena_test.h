@@ -14,9 +14,28 @@
 /* What a block costs beyond its usable size, in an arena without padding. */
 #define ARENA_HEADER 8
 
+/* The largest region that the page allocator gives in one piece, and the least that it cannot. */
+#define ARENA_LARGEST_LINEAR	(PAGE_SIZE << MAX_PAGE_ORDER)
+#define ARENA_LEAST_MAPPED	(ARENA_LARGEST_LINEAR + PAGE_SIZE)
+
+/* Makes any block fit for tlsf_free_rcu(). */
+struct arena_item {
+	struct rcu_head rcu;
+};
+
 #define ARENA_SUITE(suite, cases)						\
 	static struct kunit_suite suite = { .name = #suite, .test_cases = cases };	\
 	kunit_test_suite(suite)
+
+/* Waits for background work. The limit is there against a hang, and asserts no speed. */
+#define ARENA_EVENTUALLY(test, condition) do {						\
+	unsigned long __limit = jiffies + 20 * HZ;					\
+	bool __met;									\
+											\
+	while (!(__met = (condition)) && time_before(jiffies, __limit))			\
+		msleep(20);								\
+	KUNIT_ASSERT_TRUE_MSG(test, __met, "never came about: %s", #condition);		\
+} while (0)
 
 /* From arena_fixture.c */
 
@@ -111,6 +130,8 @@ void arena_tick(struct kunit *test, void (*function)(void *data), void *data);
 void arena_expect_nmis(struct kunit *test, void (*function)(void *data), void *data);
 void arena_send_nmi(unsigned int cpu);
 
+/* From arena_probe.c. The same holds for functions given to these. */
+
 /* Attaches @probe to one of the kernel's own tracepoints, or skips the case. */
 void arena_probe(struct kunit *test, const char *name, void *probe, void *data);
 
@@ -120,15 +141,5 @@ void arena_probe(struct kunit *test, const char *name, void *probe, void *data);
  */
 void arena_before_lock(struct kunit *test, void (*function)(void *data), void *data);
 void arena_before_unlock(struct kunit *test, void (*function)(void *data), void *data);
-
-/* Waits for background work. The limit is there against a hang, and asserts no speed. */
-#define ARENA_EVENTUALLY(test, condition) do {						\
-	unsigned long __limit = jiffies + 20 * HZ;					\
-	bool __met;									\
-											\
-	while (!(__met = (condition)) && time_before(jiffies, __limit))			\
-		msleep(20);								\
-	KUNIT_ASSERT_TRUE_MSG(test, __met, "never came about: %s", #condition);		\
-} while (0)
 
 #endif /* ARENA_TEST_H */
