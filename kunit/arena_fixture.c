@@ -101,6 +101,11 @@ void *arena_memory(struct kunit *test, size_t size)
 	return mem;
 }
 
+void arena_free_memory(struct kunit *test, void *mem)
+{
+	kunit_release_action(test, free_memory, mem);
+}
+
 KUNIT_DEFINE_ACTION_WRAPPER(drop_page, put_page, struct page *);
 
 struct page *arena_watch_page(struct kunit *test, const void *ptr)

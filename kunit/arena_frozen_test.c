@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Corrupt metadata freezes its arena, however it is found, and a reset thaws it. */
 #include <kunit/resource.h>
+#include <linux/vmalloc.h>
 
 #include "arena_test.h"
 
@@ -171,6 +172,29 @@ static void a_frozen_arena_ends_with_its_last_block(struct kunit *test)
 	ARENA_EVENTUALLY(test, arena_let_go(page));
 }
 
+/* The heap lists regions by address, so the way to its own leads through the one given. */
+static void a_frozen_arena_does_not_read_what_destroy_handed_back(struct kunit *test)
+{
+	void *mem = arena_memory(test, ARENA_LARGEST_LINEAR);
+	struct tlsf_arena *arena = arena_new(test, .max_size = SZ_1G);
+	void *own = arena_block(test, arena, ARENA_LEAST_MAPPED);
+	struct page *page = arena_watch_page(test, own);
+
+	if (mem > own)
+		kunit_skip(test, "the later and larger mapping came below the other");
+	KUNIT_ASSERT_EQ(test, tlsf_arena_add_region(arena, mem, ARENA_LARGEST_LINEAR), 0);
+	arena_scribble(mem, 8, 0x41);
+	KUNIT_EXPECT_EQ(test, tlsf_arena_verify(arena), -EUCLEAN);
+	arena_destroy(test, arena);
+	arena_free_memory(test, mem);
+	vm_unmap_aliases();	/* from here on, a read faults */
+	KUNIT_EXPECT_EQ(test, tlsf_arena_trim(arena), 0);
+	KUNIT_EXPECT_EQ(test, tlsf_arena_verify(arena), -EUCLEAN);
+	arena_write_file(test, "/proc/sys/vm/drop_caches", "2");
+	tlsf_free(arena, own);
+	ARENA_EVENTUALLY(test, arena_let_go(page));
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(verify_finds_an_overflow_into_a_header),
 	KUNIT_CASE(an_allocation_finds_a_write_to_a_free_block),
@@ -180,6 +204,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_flush_finds_a_write_to_a_cached_block),
 	KUNIT_CASE(the_worker_finds_a_write_to_an_rcu_head),
 	KUNIT_CASE(a_frozen_arena_ends_with_its_last_block),
+	KUNIT_CASE(a_frozen_arena_does_not_read_what_destroy_handed_back),
 	{}
 };
 
