@@ -293,8 +293,7 @@ static int call_row(struct seq_file *out, const struct bench_subject *subject,
 	if (IS_ERR(arena))
 		return PTR_ERR(arena);
 	time = time_best_call(call, arena, input);
-	if (arena)
-		tlsf_arena_destroy(arena);
+	tlsf_arena_destroy(arena);
 	seq_printf(out, "%s/%zu time=%lld\n", call->name, input, time);
 	return min(time, 0LL);
 }

@@ -150,6 +150,7 @@ static int add_named(const char *name)
 	return -EINVAL;
 }
 
+/* Not kernel_read_file(): it has no kind for a trace, and IPE warns of READING_UNKNOWN. */
 static int add_file(const char *name, struct file *file)
 {
 	loff_t size = i_size_read(file_inode(file)), position = 0;

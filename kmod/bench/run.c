@@ -55,8 +55,7 @@ int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject
 
 void bench_heap_close(struct bench_heap *heap)
 {
-	if (heap->arena)
-		tlsf_arena_destroy(heap->arena);
+	tlsf_arena_destroy(heap->arena);
 	if (HAVE_GEN_POOL && heap->pool)
 		gen_pool_destroy(heap->pool);
 	vfree(heap->pool_memory);
