@@ -3,6 +3,7 @@
 
 import argparse
 import json
+import os
 import pathlib
 import subprocess
 import sys
@@ -27,6 +28,29 @@ def existing(text):
     return pathlib.Path(text).resolve()
 
 
+def whole(least):
+    def check(text):
+        if not text.isdecimal() or not least <= int(text) < 2**32:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a number from {least} to 2^32 - 1")
+        return int(text)
+    return check
+
+
+def writable(text):
+    """Found out now, and not when the figures of a long run are to be saved."""
+    path = pathlib.Path(text)
+    if path.is_dir() or not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise argparse.ArgumentTypeError(f"cannot write a file {text!r}")
+    return path
+
+
+def saved_figures(text):
+    try:
+        return dict(json.loads(existing(text).read_text())["figures"])
+    except (ValueError, KeyError, TypeError):
+        raise argparse.ArgumentTypeError(f"{text!r} was not saved by --json") from None
+
+
 def parse_options():
     parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
     add = parser.add_argument
@@ -40,13 +64,13 @@ def parse_options():
     add("--plugin", action="append", dest="plugins", default=[], metavar="FILE", type=existing,
         help="another allocator for the host's tables (see user/bench/plugin.h), named after "
         "its file; the targets look for talc.so, rlsf.so and mattconte.so")
-    add("--seed", type=int, default=1, help="for the kernel's loads; default 1")
-    add("--max-mib", type=int, default=4096, metavar="N",
+    add("--seed", type=whole(0), default=1, help="for the kernel's loads; default 1")
+    add("--max-mib", type=whole(1), default=4096, metavar="N",
         help="leave out the rows that need a larger arena; default 4096")
-    add("--jobs", type=int, default=1, metavar="N",
+    add("--jobs", type=whole(1), default=1, metavar="N",
         help="guests to count in at once, each of up to 7 GiB; default 1")
-    add("--json", metavar="FILE", type=pathlib.Path, help="save the figures and verdicts")
-    add("--from", dest="saved", metavar="FILE", type=existing,
+    add("--json", metavar="FILE", type=writable, help="save the figures and verdicts")
+    add("--from", dest="saved", metavar="FILE", type=saved_figures,
         help="start from saved figures, and measure only the sections named")
     add("--manual", action="store_true",
         help="rewrite the tables and charts of Documentation/performance.rst")
@@ -54,7 +78,7 @@ def parse_options():
 
 
 def measure(figures, options):
-    sections = options.sections or ([] if options.saved else SECTIONS)
+    sections = options.sections or (SECTIONS if options.saved is None else [])
     if sections:
         figures["machine"] = run.describe_machine()
     for part in host, guest, control:
@@ -79,7 +103,7 @@ def report(figures, options):
 
 def main():
     options = parse_options()
-    figures = json.loads(options.saved.read_text())["figures"] if options.saved else {}
+    figures = options.saved or {}
     try:
         measure(figures, options)
     finally:    # A long run that breaks off keeps what it has measured.

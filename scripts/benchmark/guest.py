@@ -48,7 +48,7 @@ def plan(sections, options):
 
 
 def run_guest(kernel, boot, files, options):
-    loads = chosen(LOADS + OTHER_LOADS, options) or ["hot"]
+    loads = chosen(LOADS + OTHER_LOADS, options) or ["hot"]    # to the module, none means all
     traces = chosen(KERNEL_TRACES, options)
     # Only these benchmarks heed max_mib, and so need the memory.
     large = any(file.startswith(("calls/", "worst/", "irqs/")) for file in files)
@@ -82,6 +82,6 @@ def measure(figures, sections, options):
     for counts, jobs in (True, options.jobs), (False, 1):
         guests = [guest for guest in plan(sections, options).items()
                   if ("--icount" in guest[0][1].command) == counts]
-        with multiprocessing.pool.ThreadPool(max(jobs, 1)) as pool:
+        with multiprocessing.pool.ThreadPool(jobs) as pool:
             for kernel, files in pool.imap(run, guests):
                 figures.setdefault(kernel, {}).update(files)

@@ -10,6 +10,7 @@ from .run import BUILD, TOP, TRACES, chosen, output, parse_files, parse_values, 
 PROGRAM = BUILD / "tlsf-bench"
 BUILT_IN = ["cache", "heap", "glibc", "mimalloc"]
 TIME_REPEATS = 5
+HARNESS = re.compile(r"/user/bench/(plugins/)?[^/]+$")
 
 
 def trace_path(trace):
@@ -23,7 +24,7 @@ def own_instructions(profile):
         if line.startswith("fl="):
             file = line
         elif line.startswith("fn="):
-            counted = "/user/bench/" not in file and not re.match(r"fn=_*mem(cpy|move)", line)
+            counted = not HARNESS.search(file) and not re.match(r"fn=_*mem(cpy|move)", line)
         elif line[0].isdigit() and counted and not inclusive:
             total += int(line.split()[1])
         inclusive = line.startswith("calls=")
