@@ -26,7 +26,8 @@ def say(text):
 
 
 def output(*command):
-    return subprocess.run([str(word) for word in command], check=True, text=True,
+    """Descriptors stay open, since scripts/vm writes to the one that TLSF_PROGRESS_FD names."""
+    return subprocess.run([str(word) for word in command], check=True, text=True, close_fds=False,
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
 
 
