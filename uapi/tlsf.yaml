@@ -38,6 +38,11 @@ definitions:
     value: 255
     doc: References to one block.
   -
+    name: block-max
+    type: const
+    value: 1073741824
+    doc: The largest block that any arena serves.
+  -
     name: align-shift-max
     type: const
     value: 30

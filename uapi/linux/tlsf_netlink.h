@@ -22,6 +22,7 @@
 #define TLSF_ARENA_CHARGE	32768	/* to the quota, for the records of each of them */
 #define TLSF_HANDLES_MAX	4194304	/* handles are below this */
 #define TLSF_REFS_MAX		255	/* to one block */
+#define TLSF_BLOCK_MAX		1073741824	/* bytes; no arena serves more */
 #define TLSF_ALIGN_SHIFT_MAX	30
 #define TLSF_BATCH_OPS_MAX	1024
 #define TLSF_BATCH_DATA_MAX	32768	/* bytes written by one batch; and bytes read */

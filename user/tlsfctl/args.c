@@ -80,7 +80,7 @@ static void parse_sizes(struct args *args, char *text)
 		usage_error("--sizes takes MIN:MAX, such as 16:4k");
 	args->min_size = arg_size("--sizes", min);
 	args->max_size = arg_size("--sizes", text);
-	if (!args->min_size || args->min_size > args->max_size || args->max_size > MAX_REQUEST)
+	if (!args->min_size || args->min_size > args->max_size || args->max_size > TLSF_BLOCK_MAX)
 		usage_error("--sizes needs 1 <= MIN <= MAX <= 1G");
 }
 

@@ -12,9 +12,6 @@
 #define usage_error(format, ...) \
 	errx(EXIT_USAGE, format "\nTry 'tlsfctl --help'.", ##__VA_ARGS__)
 
-/* The kernel's TLSF_MAX_ALLOC: the largest request, and the largest region. */
-#define MAX_REQUEST	(1ULL << 30)
-
 /* Above any character, so that they also serve as getopt_long()'s values. */
 enum option_bit {
 	OPTION_ARENA = 0x100,

@@ -18,66 +18,56 @@
 #define CLIMB		64
 #define MARGIN		32
 
-/* Machines have 1, 2, 4 ... 64 CPUs. Short traces leave time for more trials. */
-#define MACHINES	7
-#define MIN_TRIALS	4
+/* The caller moves among 2, 4 ... 64 CPUs. Short traces leave time for more trials. */
+#define CPU_ORDERS	6
+#define MIN_TRIALS	CPU_ORDERS
 #define MAX_TRIALS	256
+#define CLIMB_TRIALS	(4 * CPU_ORDERS)
 #define TRIAL_STEPS	(8 << 20)
+
+static const struct machine strict;
+
+/* All that "replay", which stays on one CPU, can meet. */
+static const struct machine replayed[] = { { .cpus = 1 }, { .cpus = 1, .uniprocessor = true }, {} };
 
 static __u64 plus_part(__u64 size, unsigned int parts)
 {
 	return roundup(size + size / parts + 1, GRAIN);
 }
 
-static bool fits(const struct spool *spool, __u64 size, struct machine machine)
+static bool fits(struct simulator *simulator, __u64 size, struct machine machine)
 {
 	progress("fit: trying %s", size_text(size).text);
-	return simulate(spool, size, machine);
+	return simulate(simulator, size, machine);
 }
 
-static __u64 bisect_strict(const struct spool *spool)
+static __u64 bisect_strict(struct simulator *simulator)
 {
-	__u64 page = getpagesize(), low = MAX(spool->peak / GRAIN * GRAIN, page);
+	__u64 page = getpagesize(), low = MAX(simulator->spool->peak / GRAIN * GRAIN, page);
 	__u64 high = plus_part(low, 8);
 
 	/* No arena is smaller. */
-	if (low == page && fits(spool, page, (struct machine){}))
+	if (low == page && fits(simulator, page, strict))
 		return page;
-	while (!fits(spool, high, (struct machine){})) {
+	while (!fits(simulator, high, strict)) {
 		low = high;
 		high = plus_part(high, 2);
 	}
 	while (high - low > MAX(GRAIN, low / PRECISION)) {
 		__u64 middle = roundup((low + high) / 2, GRAIN);
 
-		*(fits(spool, middle, (struct machine){}) ? &high : &low) = middle;
+		*(fits(simulator, middle, strict) ? &high : &low) = middle;
 	}
 	return high;
 }
 
-static struct machine by_chance(unsigned int trial)
+/* Raises @size until it passes on every one of @machines. */
+static __u64 climb(struct simulator *simulator, __u64 size, const struct machine *machines,
+		   unsigned int count)
 {
-	return (struct machine){ .cpus = 1 << trial % MACHINES, .seed = trial };
-}
-
-static struct machine strict_by_chance(unsigned int trial)
-{
-	return (struct machine){ .seed = trial };
-}
-
-/* What "replay" meets: a caller that stays on one CPU, of any machine, and a strict arena. */
-static struct machine as_replayed(unsigned int trial)
-{
-	return (struct machine){ .cpus = trial < MACHINES ? 1 << trial : 0 };
-}
-
-/* Raises @size until it passes every one of @trials. */
-static __u64 climb(const struct spool *spool, __u64 size,
-		   struct machine (*machine)(unsigned int trial), unsigned int trials)
-{
-	for (unsigned int trial = 0, passed = 0; passed < trials;) {
-		if (fits(spool, size, machine(trial))) {
-			trial = (trial + 1) % trials;
+	for (unsigned int i = 0, passed = 0; passed < count;) {
+		if (fits(simulator, size, machines[i])) {
+			i = (i + 1) % count;
 			passed++;
 		} else {
 			size = plus_part(size, CLIMB);
@@ -87,23 +77,35 @@ static __u64 climb(const struct spool *spool, __u64 size,
 	return size;
 }
 
-/* For a layout that depends on chance: what passes many trials, and a margin for the rest. */
-static __u64 settle(const struct spool *spool, __u64 size,
-		    struct machine (*machine)(unsigned int trial))
+/*
+ * For a layout that depends on chance: what passes many trials, and a margin for
+ * the rest. The more that chance has added to @least, the more its runs differ,
+ * and the more trials it takes to meet the worst.
+ */
+static __u64 settle(struct simulator *simulator, __u64 least, bool caches)
 {
-	unsigned int trials = MIN(MAX(TRIAL_STEPS / spool->steps, MIN_TRIALS), MAX_TRIALS);
+	unsigned int most = MIN(MAX(TRIAL_STEPS / simulator->spool->steps, MIN_TRIALS), MAX_TRIALS);
+	struct machine machines[MAX_TRIALS];
+	unsigned int trials = 0, wanted;
+	__u64 size = least;
 
-	return plus_part(climb(spool, size, machine, trials), MARGIN);
+	for (unsigned int i = 0; i < most; i++)
+		machines[i] = (struct machine){ .cpus = caches << (1 + i % CPU_ORDERS), .seed = i };
+	while ((wanted = MIN(CLIMB_TRIALS * (1 + (size - least) * CLIMB / least), most)) > trials) {
+		size = climb(simulator, size, machines + trials, wanted - trials);
+		trials = wanted;
+	}
+	return plus_part(size, MARGIN);
 }
 
 /* Only an alignment above a page leaves a strict arena's layout to chance. */
-static __u64 fit_strict(const struct spool *spool)
+static __u64 fit_strict(struct simulator *simulator)
 {
-	__u64 size = bisect_strict(spool);
+	__u64 size = bisect_strict(simulator);
 
-	if (spool->max_align <= (__u64)getpagesize())
+	if (simulator->spool->max_align <= (__u64)getpagesize())
 		return size;
-	return climb(spool, settle(spool, size, strict_by_chance), strict_by_chance, 1);
+	return climb(simulator, settle(simulator, size, false), &strict, 1);
 }
 
 static void print_size(const char *label, __u64 size, const struct spool *spool, const char *use)
@@ -114,7 +116,7 @@ static void print_size(const char *label, __u64 size, const struct spool *spool,
 
 static void print_text(const struct spool *spool, __u64 size, __u64 strict_size)
 {
-	print_size("size", size, spool, "for any arena that is not debug");
+	print_size("size", size, spool, "for any arena but a debug or DMA one");
 	print_size("strict_size", strict_size, spool, "for a strict arena only");
 	printf("%-12s %11llu  %7s  over %s, with up to %s\n", "peak_live", spool->peak,
 	       size_text(spool->peak).text, count_text(spool->steps, "operation").text,
@@ -138,14 +140,17 @@ int fit_main(const struct args *args)
 {
 	__u64 size, strict_size;
 	struct spool spool;
+	struct simulator simulator = { .spool = &spool };
 
 	progress_start(args->json);
 	spool_load(&spool, args->words[0]);
 	if (spool.peak_padded > MAX_PEAK)
 		errx(EXIT_FAILURE, "the trace has over 1T live at once; does it free its blocks?");
 
-	strict_size = fit_strict(&spool);
-	size = climb(&spool, settle(&spool, strict_size, by_chance), as_replayed, MACHINES + 1);
+	strict_size = fit_strict(&simulator);
+	size = climb(&simulator, settle(&simulator, strict_size, true), replayed,
+		     ARRAY_SIZE(replayed));
+	simulator_release(&simulator);
 	progress_finish();
 
 	(args->json ? print_object : print_text)(&spool, size, strict_size);

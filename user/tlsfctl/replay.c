@@ -28,7 +28,7 @@ static struct tlsf_op op_of(const struct step *step)
 	return (struct tlsf_op){
 		.code = step->kind == TRACE_ALLOC ? TLSF_OP_ALLOC :
 			step->kind == TRACE_REALLOC ? TLSF_OP_REALLOC : TLSF_OP_FREE,
-		.align_shift = step->align_shift,
+		.align_shift = step->kind == TRACE_ALLOC ? step->align_shift : 0,
 		.handle = step->slot,
 		.size = step->size,
 	};

@@ -1,101 +1,185 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A strict arena makes exactly these calls. For one with caches this is a
- * likeness, built from the same steps: close enough to show how much a trace's
- * needs vary, but not to place each block where the kernel does.
+ * The steps and their conditions are the core's. Their order is that of the
+ * kernel's alloc.c, realloc.c, free.c and cpu_cache.c, where locks come between
+ * them; scripts/tests/tlsfctl.test fails if the two part ways.
  */
+#include <linux/tlsf_netlink.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "args.h"
 #include "simulate.h"
 #include "tlsf_cache.h"
 #include "util.h"
 
 #define MAX_STAY	4096
 
+/* Larger arenas are mapped anew, or the few pages that each run touches would add up. */
+#define MAX_KEPT	(64 << 20)
+
 struct arena {
-	struct machine machine;
+	struct tlsf_heap heap;
+	unsigned int cpus;
+	struct tlsf_cache *caches;	/* by CPU, and then the depot */
+	struct tlsf_cache *cache;	/* the caller's; NULL in a strict arena */
+	struct tlsf_cache *depot;	/* NULL with one CPU */
+	size_t share, depot_share;
 	unsigned short random[3];
 	__u32 stay;			/* steps until the caller moves to another CPU */
-	struct tlsf_heap heap;
-	struct tlsf_cache *caches;	/* by CPU */
-	struct tlsf_cache *cache;	/* the caller's; NULL in a strict arena */
-	void **blocks;			/* by slot */
+	struct tlsf_block **blocks;	/* by slot */
 };
 
 /* The caller's cache, ready for a refill or a spill. */
 static struct tlsf_cache *tuned_cache(struct arena *arena)
 {
-	size_t share = tlsf_cache_share(&arena->heap, __builtin_ctz(arena->machine.cpus));
+	bool idle = tlsf_heap_is_tight(&arena->heap);
 
-	tlsf_cache_set_limit(arena->cache, tlsf_heap_is_tight(&arena->heap) ? 0 : share);
+	tlsf_cache_set_limit(arena->cache, idle ? 0 : arena->share);
+	if (arena->depot)
+		tlsf_cache_set_limit(arena->depot, idle ? 0 : arena->depot_share);
 	arena->cache->rounds = true;
 	return arena->cache;
 }
 
-static struct tlsf_block *take_cached(struct arena *arena, size_t size, size_t align)
+static struct tlsf_block *refill(struct arena *arena, size_t size, size_t align)
 {
+	struct tlsf_cache *cache = tuned_cache(arena);
+	struct tlsf_block *block = NULL;
+
+	if (align > TLSF_GRAIN)
+		return tlsf_cache_take_aligned(cache, &arena->heap, size, align);
+	if (arena->depot)
+		block = tlsf_cache_draw(cache, arena->depot, &arena->heap, size);
+	return block ?: tlsf_cache_refill(cache, &arena->heap, size);
+}
+
+static void overflow(struct arena *arena, struct tlsf_block *block)
+{
+	struct tlsf_cache *cache = tuned_cache(arena), *depot = arena->depot;
 	struct tlsf_heap *heap = &arena->heap;
 
-	if (align <= TLSF_GRAIN)
-		return tlsf_cache_hit(arena->cache, heap, size) ?:
-		       tlsf_cache_refill(tuned_cache(arena), heap, size);
-	return tlsf_cache_dig(arena->cache, heap, size, align) ?:
-	       tlsf_cache_take_aligned(tuned_cache(arena), heap, size, align);
+	if (!tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)) &&
+	    !(depot && tlsf_cache_deposit(cache, depot, heap, block)))
+		tlsf_cache_evict(depot && tlsf_cache_held(depot) ? depot : cache, heap, block);
 }
 
-static void give(struct arena *arena, void *block)
+static void give(struct arena *arena, struct tlsf_block *block, bool may_spill)
 {
-	size_t size = tlsf_size(tlsf_block_of(block));
+	size_t size = tlsf_size(block);
+	bool cached = arena->cache && size <= TLSF_CACHE_MAX_BLOCK;
 
-	if (!arena->cache || size > TLSF_CACHE_MAX_BLOCK)
-		tlsf_heap_free(&arena->heap, block);
-	else if (!tlsf_cache_put(arena->cache, &arena->heap, block, size) &&
-		 !tlsf_cache_put(tuned_cache(arena), &arena->heap, block, size))
-		tlsf_cache_evict(arena->cache, &arena->heap, tlsf_block_of(block));
-}
-
-static void *try_request(struct arena *arena, const struct step *step, void *block)
-{
-	size_t align = 1UL << step->align_shift;
-
-	if (step->kind == TRACE_REALLOC)
-		return tlsf_heap_realloc(&arena->heap, block, step->size);
-	if (arena->cache && tlsf_cache_serves(step->size))
-		block = tlsf_hand_out(&arena->heap, take_cached(arena, step->size, align));
+	if (cached && tlsf_cache_put(arena->cache, &arena->heap, tlsf_payload(block), size))
+		return;
+	if (cached && may_spill)
+		overflow(arena, block);
 	else
-		block = tlsf_heap_alloc_aligned(&arena->heap, step->size, align);
-	return block ?: tlsf_heap_search(&arena->heap, step->size, align);
+		tlsf_give(&arena->heap, block);
 }
 
-static void *request(struct arena *arena, const struct step *step, void *block)
+static void flush(struct tlsf_cache *cache, struct tlsf_heap *heap)
 {
-	void *served = try_request(arena, step, block);
+	if (!cache->limit && !cache->room)
+		return;
+	while (tlsf_cache_held(cache))
+		tlsf_cache_spill(cache, heap);
+	tlsf_cache_init(cache, heap);
+}
 
-	if (served)
-		return served;
-	for (unsigned int cpu = 0; cpu < arena->machine.cpus; cpu++)
-		tlsf_cache_flush(&arena->caches[cpu]);
-	return try_request(arena, step, block);
+static struct tlsf_block *search(struct arena *arena, size_t size, size_t align)
+{
+	void *found = tlsf_heap_search(&arena->heap, size, align);
+
+	if (!found) {
+		for (unsigned int i = 0; i <= arena->cpus; i++)
+			flush(&arena->caches[i], &arena->heap);
+		found = tlsf_heap_search(&arena->heap, size, align);
+	}
+	return found ? tlsf_block_of(found) : NULL;
+}
+
+static bool goes_to_cache(const struct arena *arena, size_t size)
+{
+	return arena->cache && tlsf_cache_serves(size);
+}
+
+static struct tlsf_block *take(struct arena *arena, size_t size, size_t align)
+{
+	struct tlsf_heap *heap = &arena->heap;
+	struct tlsf_block *block;
+
+	if (!goes_to_cache(arena, size))
+		return search(arena, size, align);
+	block = align > TLSF_GRAIN ? tlsf_cache_dig(arena->cache, heap, size, align) :
+				     tlsf_cache_hit(arena->cache, heap, size);
+	return block ?: refill(arena, size, align) ?: search(arena, size, align);
+}
+
+/* Gives up @old if @block, which is to take its place, is not NULL. */
+static struct tlsf_block *replace(struct arena *arena, struct tlsf_block *old,
+				  struct tlsf_block *block)
+{
+	if (block)
+		give(arena, old, false);
+	return block;
+}
+
+static struct tlsf_block *make_room(struct arena *arena, struct tlsf_block *old, size_t size,
+				    size_t align)
+{
+	struct tlsf_heap *heap = &arena->heap;
+	struct tlsf_block *block;
+
+	if (!tlsf_stretch(heap, old, size))
+		return old;
+	block = tlsf_take_aligned(heap, goes_to_cache(arena, size - TLSF_HEADER) ?
+				  tlsf_round_if_roomy(heap, size, align) : size, align);
+	if (block)
+		return replace(arena, old, block);
+	block = tlsf_claim_before(heap, old, size);
+	if (block)
+		tlsf_stretch(heap, block, size);
+	return block;
+}
+
+static struct tlsf_block *resize(struct arena *arena, struct tlsf_block *old, size_t request,
+				 size_t align)
+{
+	size_t size = tlsf_size_for(request), payload = size - TLSF_HEADER;
+	struct tlsf_heap *heap = &arena->heap;
+	struct tlsf_block *block = NULL;
+
+	if (size <= tlsf_size(old)) {
+		if (!arena->cache || !tlsf_cache_close_enough(tlsf_size(old), payload))
+			tlsf_stretch(heap, old, size);
+		return old;
+	}
+	if (goes_to_cache(arena, payload) && !tlsf_might_stretch(heap, old))
+		block = align > TLSF_GRAIN ?
+			tlsf_cache_hit_aligned(arena->cache, heap, payload, align) :
+			tlsf_cache_hit_above(arena->cache, heap, payload);
+	return replace(arena, old, block) ?: make_room(arena, old, size, align) ?:
+	       replace(arena, old, search(arena, request, align)) ?:
+	       make_room(arena, old, size, align);
 }
 
 static void migrate(struct arena *arena)
 {
-	arena->cache = &arena->caches[nrand48(arena->random) % arena->machine.cpus];
+	arena->cache = &arena->caches[nrand48(arena->random) % arena->cpus];
 	arena->stay = 1 + nrand48(arena->random) % MAX_STAY;
 }
 
 static bool run_step(struct arena *arena, const struct step *step)
 {
-	void **block = &arena->blocks[step->slot];
+	struct tlsf_block **block = &arena->blocks[step->slot];
 
 	if (arena->stay && !--arena->stay)
 		migrate(arena);
 	if (step->kind == TRACE_FREE)
-		give(arena, *block);
+		give(arena, *block, true);
+	else if (step->kind == TRACE_ALLOC)
+		*block = take(arena, step->size, 1UL << step->align_shift);
 	else
-		*block = request(arena, step, *block);
+		*block = resize(arena, *block, step->size, 1UL << step->align_shift);
 	return *block;
 }
 
@@ -111,54 +195,76 @@ static bool run_steps(struct arena *arena, const struct spool *spool)
 	return true;
 }
 
-static void add_caches(struct arena *arena)
+/* A machine with several CPUs holds an eighth back for those that have yet to use the arena. */
+static size_t share(const struct arena *arena, unsigned int order, struct machine machine)
 {
-	unsigned int cpus = arena->machine.cpus;
+	size_t bytes = tlsf_cache_share(&arena->heap, order);
 
-	arena->caches = allocated(calloc(cpus, sizeof(*arena->caches)));
-	arena->cache = arena->caches;
-	arena->stay = !!arena->machine.seed;
-	for (unsigned int cpu = 0; cpu < cpus; cpu++)
-		tlsf_cache_init(&arena->caches[cpu], &arena->heap);
+	return machine.uniprocessor ? bytes : bytes - howmany(bytes, 8);
 }
 
-static bool run_arena(const struct spool *spool, char *memory, __u64 size, struct machine machine)
+static void add_caches(struct arena *arena, struct machine machine)
+{
+	arena->caches = allocated(calloc(machine.cpus + 1, sizeof(*arena->caches)));
+	arena->cache = machine.cpus ? arena->caches : NULL;
+	arena->share = share(arena, 0, machine);
+	if (machine.cpus < 2)
+		return;
+	arena->share = share(arena, __builtin_ctz(machine.cpus) + 1, machine);
+	arena->depot = &arena->caches[machine.cpus];
+	arena->depot_share = share(arena, 1, machine);
+	arena->stay = 1;
+}
+
+static __u64 run_arena(const struct spool *spool, char *memory, __u64 size, struct machine machine)
 {
 	struct arena arena = {
-		.machine = machine,
+		.cpus = machine.cpus,
 		.random = { machine.seed, machine.seed >> 16 },
 		.blocks = allocated(calloc(spool->slots, sizeof(*arena.blocks))),
 	};
-	__u64 region = MAX_REQUEST + getpagesize();
+	__u64 region = TLSF_BLOCK_MAX + getpagesize();
 	bool fits;
 
 	tlsf_heap_init(&arena.heap, memory, MIN(size, region));
 	for (__u64 start = region; start < size; start += region)
 		tlsf_heap_add_region(&arena.heap, memory + start, MIN(size - start, region));
-	if (machine.cpus)
-		add_caches(&arena);
+	add_caches(&arena, machine);
 	fits = run_steps(&arena, spool);
 	free(arena.caches);
 	free(arena.blocks);
-	return fits;
+	return fits ? arena.heap.peak : 0;
+}
+
+void simulator_release(struct simulator *simulator)
+{
+	if (simulator->length)
+		munmap(simulator->memory, simulator->length);
+}
+
+static char *memory_for(struct simulator *simulator, __u64 length)
+{
+	if (length <= MIN(simulator->length, MAX_KEPT))
+		return simulator->memory;
+	simulator_release(simulator);
+	simulator->length = MIN(length < MAX_KEPT ? 2 * length : length, SIZE_MAX);
+	simulator->memory = mmap(NULL, simulator->length, PROT_READ | PROT_WRITE,
+				 MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+	if (simulator->memory == MAP_FAILED)
+		err(EXIT_FAILURE, "cannot map %llu bytes to run the trace in", length);
+	return simulator->memory;
 }
 
 /*
  * The kernel aligns a region to a page and no more, so the seed also chooses
  * where it starts within the trace's largest alignment. Seed 0 wastes the most.
  */
-bool simulate(const struct spool *spool, __u64 size, struct machine machine)
+__u64 simulate(struct simulator *simulator, __u64 size, struct machine machine)
 {
-	size_t page = getpagesize(), align = MAX(spool->max_align, page);
+	size_t page = getpagesize(), align = MAX(simulator->spool->max_align, page);
 	size_t offset = (page + machine.seed * 0x9e3779b9ULL * page) % align;
-	size_t length = size + align + offset;
-	char *memory = mmap(NULL, length, PROT_READ | PROT_WRITE,
-			    MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-	bool fits;
+	char *memory = memory_for(simulator, size + align + offset);
 
-	if (memory == MAP_FAILED)
-		err(EXIT_FAILURE, "cannot map %llu bytes to run the trace in", size);
-	fits = run_arena(spool, memory + -(size_t)memory % align + offset, size, machine);
-	munmap(memory, length);
-	return fits;
+	return run_arena(simulator->spool, memory + -(size_t)memory % align + offset, size,
+			 machine);
 }

@@ -5,12 +5,22 @@
 
 #include "spool.h"
 
+/* One on which the caller stays on one CPU places every block just as the kernel does. */
 struct machine {
-	unsigned int cpus;	/* a power of two; 0 stands for a strict arena, on any machine */
-	__u32 seed;		/* of what is left to chance; with 0, the caller stays on one CPU */
+	unsigned int cpus;	/* that the caller moves among, a power of two; 0: a strict arena */
+	bool uniprocessor;
+	__u32 seed;		/* of what is left to chance */
 };
 
-/* Whether every request succeeds in an arena of @size bytes, for a caller that may sleep. */
-bool simulate(const struct spool *spool, __u64 size, struct machine machine);
+/* Starts as { .spool = spool }. It keeps its memory, as page faults cost as much as a run. */
+struct simulator {
+	const struct spool *spool;
+	char *memory;
+	size_t length;
+};
+
+/* The peak_used of an arena of @size bytes, for a caller that may sleep; 0 if a request fails. */
+__u64 simulate(struct simulator *simulator, __u64 size, struct machine machine);
+void simulator_release(struct simulator *simulator);
 
 #endif /* TLSFCTL_SIMULATE_H */

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/tlsf_netlink.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "args.h"
 #include "clock.h"
 #include "print.h"
 #include "spool.h"
@@ -14,7 +14,7 @@
 #define BLOCK_PADDING	32
 
 struct held {
-	__u32 size, padding;
+	__u32 size, align;
 };
 
 struct loader {
@@ -27,10 +27,12 @@ struct loader {
 /* The default is /var/tmp, because /tmp is often memory. */
 static FILE *open_temporary(void)
 {
-	const char *folder = getenv("TMPDIR") ?: access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
+	const char *folder = getenv("TMPDIR");
 	char *path;
 	int fd;
 
+	if (!folder || !*folder)
+		folder = access("/var/tmp", W_OK) ? "/tmp" : "/var/tmp";
 	if (asprintf(&path, "%s/tlsfctl.XXXXXX", folder) < 0)
 		allocated(NULL);
 	fd = mkstemp(path);
@@ -41,7 +43,8 @@ static FILE *open_temporary(void)
 	return allocated(fdopen(fd, "w+"));
 }
 
-static void count_live(struct spool *spool, struct loader *loader, const struct trace_op *op)
+/* Returns the block's alignment, which a realloc keeps. */
+static __u32 count_live(struct spool *spool, struct loader *loader, const struct trace_op *op)
 {
 	struct held *held;
 
@@ -51,13 +54,14 @@ static void count_live(struct spool *spool, struct loader *loader, const struct 
 	loader->live += op->size - held->size;
 	held->size = op->size;
 	if (op->kind == TRACE_ALLOC) {
-		held->padding = BLOCK_PADDING + op->align;
-		loader->padding += held->padding;
+		held->align = MIN(op->align, TLSF_BLOCK_MAX);
+		loader->padding += BLOCK_PADDING + held->align;
 	} else if (op->kind == TRACE_FREE) {
-		loader->padding -= held->padding;
+		loader->padding -= BLOCK_PADDING + held->align;
 	}
 	spool->peak = MAX(spool->peak, loader->live);
 	spool->peak_padded = MAX(spool->peak_padded, loader->live + loader->padding);
+	return held->align;
 }
 
 static void check_written(bool written)
@@ -68,19 +72,19 @@ static void check_written(bool written)
 
 static void store(struct spool *spool, struct loader *loader, const struct trace_op *op)
 {
+	__u32 align = count_live(spool, loader, op);
 	struct step step = {
 		.line = loader->trace.line,
 		.kind = op->kind,
-		.align_shift = op->align ? __builtin_ctzll(op->align) : 0,
+		.align_shift = align ? __builtin_ctz(align) : 0,
 		.slot = op->slot,
 		.size = op->size,
 	};
 
-	if (op->size > MAX_REQUEST || op->align > MAX_REQUEST - op->size)
+	if (op->size > TLSF_BLOCK_MAX - align)
 		errx(EXIT_FAILURE, "%s: line %llu: a size, with its alignment, is 1G at most",
 		     printable(loader->name), loader->trace.line);
-	count_live(spool, loader, op);
-	spool->max_align = MAX(spool->max_align, op->align);
+	spool->max_align = MAX(spool->max_align, align);
 	check_written(fwrite_unlocked(&step, sizeof(step), 1, spool->file));
 	if (++spool->steps % (64 * SPOOL_CHUNK) == 0)
 		progress("reading line %llu", loader->trace.line);

@@ -16,7 +16,7 @@
 struct step {
 	__u64 line : 48;
 	__u64 kind : 8;		/* enum trace_kind */
-	__u64 align_shift : 8;	/* 0: no alignment was asked for */
+	__u64 align_shift : 8;	/* the block's, in every step; 0: it asked for none */
 	__u32 slot;
 	__u32 size;
 };

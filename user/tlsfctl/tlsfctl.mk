@@ -24,6 +24,11 @@ build/tlsfctl-objects/%.o: %.c VERSION
 
 -include $(TLSFCTL_OBJECTS:.o=.d)
 
+build/simulate: build/tlsfctl-objects/user/tlsfctl/test/simulate.o \
+		$(filter-out %/main.o,$(TLSFCTL_OBJECTS))
+	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
+		$(shell $(PKG_CONFIG) --libs $(TLSFCTL_LIBRARIES))
+
 build/spoil.so: user/tlsfctl/test/spoil.c uapi/linux/tlsf_netlink.h
 	@mkdir -p $(@D)
 	$(CC) $(USER_CPPFLAGS) $(TLSFCTL_CPPFLAGS) $(USER_CFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<
