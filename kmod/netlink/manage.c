@@ -168,13 +168,16 @@ static int apply_limits(struct tlsf_arena *arena, const struct tlsf_limits *limi
 	return err ? tlsf_nl_refuse(extack, err, why) : 0;
 }
 
-static int limit_managed(struct managed *record, const struct tlsf_limits *limits,
-			 struct netlink_ext_ack *extack)
+static int limit_managed(struct managed *record, const struct tlsf_limits *old,
+			 const struct tlsf_limits *limits, struct netlink_ext_ack *extack)
 {
-	unsigned long charge = charge_for(limits->size, limits->max_size);
-	unsigned long held = max(record->charge, charge);
+	unsigned long held, charge = charge_for(limits->size, limits->max_size);
 	int err;
 
+	/* The "arenas" parameter may have set more than was charged. Only a rise costs. */
+	if (charge <= charge_for(old->size, old->max_size))
+		charge = min(charge, record->charge);
+	held = max(record->charge, charge);
 	if (held > record->charge && !tlsf_quota_charge(held - record->charge))
 		return tlsf_nl_refuse(extack, -EDQUOT, TLSF_QUOTA_EXCEEDED);
 	err = apply_limits(record->arena, limits, extack);
@@ -200,7 +203,7 @@ static int set_limits(struct genl_info *info, const struct tlsf_arena_info *aren
 	if (get_limits(info, &limits))
 		return -EINVAL;
 	if (record)
-		return limit_managed(record, &limits, info->extack);
+		return limit_managed(record, &arena->limits, &limits, info->extack);
 	if (takes_too_much(&arena->limits, &limits))
 		return tlsf_nl_refuse(info->extack, -EDQUOT,
 				      "a size or a reserve may be at most half of the machine's memory");

@@ -59,6 +59,17 @@ static void sets_all_or_nothing(void)
 	expect_equal(2 * MIB + TLSF_ARENA_CHARGE, quota("bytes"));
 }
 
+static void keeps_an_administrators_ceiling(void)
+{
+	set_parameter("/sys/module/tlsf/parameters/arenas", "vast,max=1T");
+	create("vast", 64 * KIB, 0, 0);
+	set_parameter("/sys/module/tlsf/parameters/arenas", "\n");
+	expect_equal(0, set_limit("vast", TLSF_A_RESERVE, 4 * KIB));
+	expect_equal(0, set_limit("vast", TLSF_A_MAX_SIZE, 1ULL << 39));
+	expect_refusal(EDQUOT, "half of", set_limit("vast", TLSF_A_MAX_SIZE, 1ULL << 40));
+	expect_equal(64 * KIB + TLSF_ARENA_CHARGE, quota("bytes"));
+}
+
 static void reports_last_failure(void)
 {
 	struct json_object *failure;
@@ -141,6 +152,8 @@ const struct test arena_tests[] = {
 	{ "an arena shows its configuration and its module", describes_configuration },
 	{ "a refusal names its cause", names_each_cause },
 	{ "limits change at once, or not at all", sets_all_or_nothing },
+	{ "a ceiling from the module parameter can stay or fall, outside the quota",
+	  keeps_an_administrators_ceiling },
 	{ "failures show by reason, with the last one's details", reports_last_failure },
 	{ "trim reports the bytes that it gave back", trims },
 	{ "netlink deletes only its own arenas, when unused", deletes_only_its_own_when_unused },

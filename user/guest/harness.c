@@ -108,12 +108,17 @@ int run_many(const char *arena, const struct tlsf_op *op, unsigned int count, un
 	return latest.results[count - 1];
 }
 
+void set_parameter(const char *path, const char *value)
+{
+	int fd = open(path, O_WRONLY);
+
+	expect_equal(strlen(value), write(fd, value, strlen(value)));
+	close(fd);
+}
+
 void tell_tenant(const char *order)
 {
-	int fd = open("/sys/module/tenant/parameters/order", O_WRONLY);
-
-	expect_equal(strlen(order), write(fd, order, strlen(order)));
-	close(fd);
+	set_parameter("/sys/module/tenant/parameters/order", order);
 }
 
 pid_t spawn(void (*function)(void))

@@ -66,6 +66,7 @@ extern struct batch latest;
 /* Runs @op @count times, adding @step to its handle each time. Returns the last result. */
 int run_many(const char *arena, const struct tlsf_op *op, unsigned int count, unsigned int step);
 
+void set_parameter(const char *path, const char *value);
 void tell_tenant(const char *order);
 
 /* The child has a new socket in @nl. */
