@@ -50,13 +50,14 @@ static int find_keyword(const char *word, int type)
 /* Without quotes, the shell splits "4 MiB" in two. Returns the words taken. */
 static int take_size(const char *what, char **words, __u64 *size)
 {
-	char joined[64];
+	bool split = words[1] && is_unit(words[1]);
+	char *text;
 
-	if (words[1] && snprintf(joined, sizeof(joined), "%s %s", words[0], words[1]) <
-			(int)sizeof(joined) && !parse_size(joined, size))
-		return 2;
-	*size = arg_size(what, words[0]);
-	return 1;
+	if (asprintf(&text, "%s%s%s", words[0], split ? " " : "", split ? words[1] : "") < 0)
+		allocated(NULL);
+	*size = arg_size(what, text);
+	free(text);
+	return 1 + split;
 }
 
 /* Returns the words that follow the setting. */

@@ -176,8 +176,6 @@ void link_check(const struct link *link, int error)
 		errx(EXIT_FAILURE, "the tlsf module was unloaded");
 	if (!link->arena)
 		errx(EXIT_FAILURE, "%s", why);
-	if (error == -ENOENT)
-		errx(EXIT_FAILURE, "%s: no such arena; 'tlsfctl arena show' lists them",
-		     link->arena);
-	errx(EXIT_FAILURE, "%s: %s", link->arena, why);
+	errx(EXIT_FAILURE, "%s: %s%s", link->arena, why,
+	     strcmp(why, "no such arena") ? "" : "; 'tlsfctl arena show' lists them");
 }

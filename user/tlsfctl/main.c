@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <fcntl.h>
 #include <limits.h>
 #include <locale.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "commands.h"
 #include "print.h"
@@ -124,11 +126,20 @@ static int dispatch(struct args *args)
 	return run(command, args);
 }
 
+/* Or a socket would take a closed stream's number, and be read or written in its place. */
+static void plug_closed_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/", O_PATH) != fd)
+			err(EXIT_FAILURE, "descriptor %d is closed", fd);
+}
+
 int main(int argc, char **argv)
 {
 	struct args args = {};
 	int status;
 
+	plug_closed_streams();
 	setlocale(LC_CTYPE, "");
 	args_parse(&args, argc, argv);
 	status = dispatch(&args);

@@ -75,9 +75,9 @@ static void run_steps(struct run *run, const struct spool *spool)
 	}
 }
 
-static struct json_object *summarize(struct run *run, const struct spool *spool, double seconds)
+static struct json_object *summarize(const struct run *run, const struct spool *spool,
+				     const struct json_object *arena, double seconds)
 {
-	struct json_object *arena = query_arena(&run->link, run->arena);
 	struct json_object *result = object_of("arena", run->arena);
 
 	put_rate(result, spool->steps, seconds);
@@ -87,7 +87,6 @@ static struct json_object *summarize(struct run *run, const struct spool *spool,
 	put_number(result, "peak_live", spool->peak);
 	put_number(result, "peak_used", get_number(arena, "peak_used"));
 	put_number(result, "peak_capacity", get_number(arena, "peak_capacity"));
-	json_object_put(arena);
 	return result;
 }
 
@@ -107,15 +106,29 @@ static void report(const struct args *args, struct json_object *result)
 	json_object_put(result);
 }
 
-static int explain_failures(const struct run *run)
+static const char *failure_cause(const struct run *run, const struct json_object *arena,
+				 bool chosen)
 {
-	if (!run->failures)
-		return EXIT_SUCCESS;
-	warnx("line %llu was the first to fail: %u bytes %s", (__u64)run->first_failure.line,
-	      run->first_failure.size, run->first_error == -EDQUOT ?
-	      "would pass the limit for netlink clients, half of memory" :
-	      "did not fit; 'tlsfctl fit' finds a size that does");
-	return EXIT_FAILURE;
+	if (get_text(arena, "corruption"))
+		return "were refused, as the arena is frozen; 'tlsfctl arena verify' says why";
+	if (!chosen || run->first_error == -EDQUOT)
+		return "would pass the limit for netlink clients: half of memory, if that is free";
+	if (get_number(arena, "fail_every"))
+		return "were refused, and the arena has fail-every set";
+	return "did not fit; 'tlsfctl fit' finds a size that does";
+}
+
+static void conclude(const struct args *args, struct run *run, const struct spool *spool)
+{
+	double seconds = progress_finish();
+	struct json_object *arena = query_arena(&run->link, run->arena);
+
+	report(args, summarize(run, spool, arena, seconds));
+	if (run->failures)
+		warnx("line %llu was the first to fail: %u bytes %s",
+		      (__u64)run->first_failure.line, run->first_failure.size,
+		      failure_cause(run, arena, args->arena));
+	json_object_put(arena);
 }
 
 int replay_main(const struct args *args)
@@ -135,9 +148,9 @@ int replay_main(const struct args *args)
 	progress_finish();
 	progress_start(args->json);
 	run_steps(&run, &spool);
-	report(args, summarize(&run, &spool, progress_finish()));
+	conclude(args, &run, &spool);
 	free(run.refused);
 	spool_close(&spool);
 	link_close(&run.link);
-	return explain_failures(&run);
+	return run.failures ? EXIT_FAILURE : EXIT_SUCCESS;
 }

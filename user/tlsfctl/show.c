@@ -125,6 +125,9 @@ static void print_cause(const struct json_object *arena, const struct cause *cau
 
 	printf("\n%s %llu: %s.\n", cause->counter, get_number(arena, cause->counter),
 	       cause->meaning);
+	/* Its name may be another arena's by now. */
+	if (get_number(arena, "destroyed"))
+		return;
 	if (cause->survey)
 		printf("  To see more:  tlsfctl arena %s %s\n", cause->survey, name);
 	if (cause->setting)

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <ctype.h>
 #include <errno.h>
-#include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -10,6 +9,8 @@
 #define TOO_LARGE	"is too large"
 #define NOT_A_NUMBER	"is not a whole number"
 #define NOT_A_SIZE	"is not a size, such as 4096, 64k or 4MiB"
+
+static const char ambiguous_unit[] = "could count in 1000s or in 1024s: write 4M or 4MiB, not 4MB";
 
 static const char *skip_spaces(const char *text)
 {
@@ -54,11 +55,19 @@ static const char *parse_unit(const char *text, unsigned int *shift)
 	if (prefix) {
 		text++;
 		if (tolower((unsigned char)*text) == 'b' && !*skip_spaces(text + 1))
-			return "could count in 1000s or in 1024s: write 4M or 4MiB, not 4MB";
+			return ambiguous_unit;
 		text += tolower((unsigned char)*text) == 'i';
 	}
 	text += tolower((unsigned char)*text) == 'b';
 	return *skip_spaces(text) ? NOT_A_SIZE : NULL;
+}
+
+bool is_unit(const char *text)
+{
+	unsigned int shift;
+	const char *why = parse_unit(text, &shift);
+
+	return *text && (!why || why == ambiguous_unit);
 }
 
 /* 0.DIGITS of a unit, rounded up to a byte. Working from the last digit keeps it exact. */

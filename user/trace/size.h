@@ -4,6 +4,7 @@
 #define TRACE_SIZE_H
 
 #include <linux/types.h>
+#include <stdbool.h>
 
 /*
  * Both return NULL, or what is wrong with @text, worded to follow it in a
@@ -12,5 +13,8 @@
  */
 const char *parse_number(const char *text, __u64 *number);
 const char *parse_size(const char *text, __u64 *size);
+
+/* Whether @text is meant as a size's unit, even one that parse_size() refuses. */
+bool is_unit(const char *text);
 
 #endif /* TRACE_SIZE_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* For tlsfctl to show: a reset, a leak, and a write before the start of a block. */
+/* For tlsfctl to show: a reset, a failure, a leak, and a write before a block. */
 #include <linux/module.h>
 #include <linux/sizes.h>
 #include <linux/tlsf.h>
@@ -22,7 +22,8 @@ static int careless_init(void)
 	if (IS_ERR(leaky) || IS_ERR(spoiled))
 		return -ENOMEM;
 	leaked = tlsf_alloc(leaky, 1000, GFP_KERNEL);
-	if (!leaked || !tlsf_alloc(spoiled, 500, GFP_KERNEL))
+	if (!leaked || tlsf_alloc(leaky, SZ_1M, GFP_KERNEL) ||
+	    !tlsf_alloc(spoiled, 500, GFP_KERNEL))
 		return -ENOMEM;
 	tlsf_arena_reset(spoiled);
 	block = tlsf_alloc(spoiled, 1000, GFP_KERNEL);
