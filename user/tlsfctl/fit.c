@@ -5,9 +5,9 @@
  */
 #include <unistd.h>
 
-#include "clock.h"
 #include "commands.h"
 #include "print.h"
+#include "progress.h"
 #include "simulate.h"
 
 #define GRAIN		8

@@ -1,12 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <limits.h>
 #include <netlink/genl/ctrl.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "args.h"
 #include "link.h"
+#include "size.h"
 #include "util.h"
 
 /* Holds a full batch, its reply, or any part of a dump. */
@@ -68,12 +67,13 @@ void link_subscribe(struct link *link)
 struct nl_msg *link_request(struct link *link, int command, int flags, const char *arena)
 {
 	struct nl_msg *request = allocated(nlmsg_alloc_size(MESSAGE_SIZE));
+	__u64 id;
 
 	link->arena = arena;
 	genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, link->family, 0, flags, command,
 		    TLSF_FAMILY_VERSION);
-	if (arena && *arena == '@')
-		nla_put_u32(request, TLSF_A_ID, arg_number("ID", arena + 1, 0, UINT_MAX));
+	if (arena && *arena == '@' && !parse_number(arena + 1, &id))
+		nla_put_u32(request, TLSF_A_ID, id);
 	else if (arena)
 		nla_put_string(request, TLSF_A_NAME, arena);
 	return request;

@@ -4,8 +4,10 @@
 #include "clock.h"
 #include "commands.h"
 #include "print.h"
+#include "progress.h"
 #include "query.h"
 #include "slots.h"
+#include "stop.h"
 #include "tracer.h"
 
 #define IDLE_MICROSECONDS	20000

@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "batch.h"
-#include "clock.h"
 #include "commands.h"
 #include "print.h"
+#include "progress.h"
 #include "query.h"
 #include "spool.h"
 

@@ -3,8 +3,8 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "clock.h"
 #include "print.h"
+#include "progress.h"
 #include "spool.h"
 
 #define utarray_oom()	allocated(NULL)

@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <limits.h>
 
-#include "clock.h"
 #include "commands.h"
 #include "print.h"
+#include "progress.h"
 #include "query.h"
+#include "stop.h"
 #include "worker.h"
 
 #define DEFAULT_THREADS		4

@@ -10,24 +10,24 @@ TLSFCTL_OBJECTS := $(TLSFCTL_SOURCES:%.c=build/tlsfctl-objects/%.o)
 TLSFCTL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTLSF_PORT='"port.h"' \
 	-Iuser/tlsfctl -Iuser/trace \
 	$(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(TLSFCTL_LIBRARIES)))
+TLSFCTL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
+	$(shell $(PKG_CONFIG) --libs $(TLSFCTL_LIBRARIES))
 
 PROGRAMS += build/tlsfctl
 
 build/tlsfctl: $(TLSFCTL_OBJECTS)
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
-		$(shell $(PKG_CONFIG) --libs $(TLSFCTL_LIBRARIES))
+	$(TLSFCTL_LINK)
 
 build/tlsfctl-objects/%.o: %.c VERSION
 	@mkdir -p $(@D)
 	$(CC) $(USER_CPPFLAGS) $(TLSFCTL_CPPFLAGS) $(CPPFLAGS) $(USER_CFLAGS) $(CFLAGS) -MMD -MP \
 		-c -o $@ $<
 
--include $(TLSFCTL_OBJECTS:.o=.d)
+-include $(TLSFCTL_OBJECTS:.o=.d) build/tlsfctl-objects/user/tlsfctl/test/simulate.d
 
 build/simulate: build/tlsfctl-objects/user/tlsfctl/test/simulate.o \
 		$(filter-out %/main.o,$(TLSFCTL_OBJECTS))
-	$(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
-		$(shell $(PKG_CONFIG) --libs $(TLSFCTL_LIBRARIES))
+	$(TLSFCTL_LINK)
 
 build/spoil.so: user/tlsfctl/test/spoil.c uapi/linux/tlsf_netlink.h
 	@mkdir -p $(@D)

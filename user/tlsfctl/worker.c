@@ -2,7 +2,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "clock.h"
+#include "stop.h"
+#include "util.h"
 #include "worker.h"
 
 /* The most that one read or write covers. Up to this size, blocks are checked whole. */

@@ -5,7 +5,7 @@
  */
 #include <stdlib.h>
 
-#include "clock.h"
+#include "progress.h"
 #include "simulate.h"
 
 int main(int argc, char **argv)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <time.h>
-
+#include "clock.h"
 #include "harness.h"
 
 static struct link listener;
@@ -35,14 +34,6 @@ static struct json_object *await_event(const char *type, const char *arena)
 			return event;
 		}
 	}
-}
-
-static __u64 now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * 1000000000ULL + now.tv_nsec;
 }
 
 static void follows_an_arenas_life(void)
