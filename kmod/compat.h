@@ -80,7 +80,7 @@ static inline void tlsf_hrtimer_setup(struct hrtimer *timer,
 #define TLSF_DUMP_START(start) (start)
 #endif
 
-/* Before 6.8 a multicast group could ask only for CAP_NET_ADMIN. */
+/* Before 6.8, stable updates apart, a multicast group could ask only for CAP_NET_ADMIN. */
 #ifndef GENL_MCAST_CAP_SYS_ADMIN
 #define GENL_MCAST_CAP_SYS_ADMIN GENL_UNS_ADMIN_PERM
 #endif
