@@ -163,6 +163,8 @@ bool heap_unchanged(struct kunit *test)
 
 	return !memcmp(old->mem, memory_of(test), HEAP_SIZE) &&
 	       !memcmp(old->heap.head, heap->head, sizeof(heap->head)) &&
+	       !memcmp(old->heap.map, heap->map, sizeof(heap->map)) &&
+	       !memcmp(old->cache.bin, cache_of(test)->bin, sizeof(old->cache.bin)) &&
 	       old->heap.tail == heap->tail && old->heap.used == heap->used &&
 	       old->heap.garbage == heap->garbage && old->heap.capacity == heap->capacity;
 }

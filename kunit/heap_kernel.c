@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the core's tests need of their surroundings, in the kernel. */
+#include <kunit/resource.h>
 #include <linux/module.h>
 #include <linux/poison.h>
 #include <linux/random.h>
@@ -16,10 +17,7 @@ u32 heap_seed(void)
 	return seed ?: get_random_u32() | 1;
 }
 
-static void unmap(void *mem)
-{
-	vfree(mem);
-}
+KUNIT_DEFINE_ACTION_WRAPPER(unmap, vfree, const void *);
 
 void *heap_map(struct kunit *test, size_t size)
 {

@@ -126,7 +126,6 @@ static void pointers_into_cleared_or_filled_blocks_are_refused(struct kunit *tes
 	}
 }
 
-/* One word in 820 is expected to pass for a block, and one in 2^30 for one that can be freed. */
 static void an_underflow_of_one_byte_is_noticed(struct kunit *test)
 {
 	u8 *ptr = heap_alloc(test, 100), was = ptr[-1];

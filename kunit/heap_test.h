@@ -96,7 +96,7 @@ struct tlsf_heap_stats heap_stats(struct kunit *test);
 const char *heap_layout(struct kunit *test);
 size_t heap_bytes_in(struct kunit *test, enum tlsf_block_state state);
 
-/* Whether the first HEAP_SIZE bytes of memory, the lists and the accounts are as they were. */
+/* Whether the first HEAP_SIZE bytes of memory, the lists, bins and accounts are as they were. */
 void heap_snapshot(struct kunit *test);
 bool heap_unchanged(struct kunit *test);
 void heap_roll_back(struct kunit *test);

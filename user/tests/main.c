@@ -4,6 +4,7 @@
  *
  * Runs the cases whose "suite.case" matches the shell pattern, and prints TAP.
  */
+#include <err.h>
 #include <fnmatch.h>
 #include <setjmp.h>
 #include <stdlib.h>
@@ -19,8 +20,15 @@ static jmp_buf case_end;
 u32 heap_seed(void)
 {
 	const char *given = getenv("TLSF_SEED");
+	unsigned long long seed;
+	char *end;
 
-	return given ? strtoul(given, NULL, 0) : arc4random();
+	if (!given)
+		return arc4random();
+	seed = strtoull(given, &end, 0);
+	if (end == given || *end || seed > UINT32_MAX)
+		errx(2, "TLSF_SEED is not a number of 32 bits");
+	return seed;
 }
 
 void shim_end_case(struct kunit *test, enum kunit_status status)
@@ -41,8 +49,8 @@ static bool run_case(const struct kunit_suite *suite, const struct kunit_case *o
 	struct kunit test = {};
 
 	setitimer(ITIMER_PROF, &patience, NULL);
-	if (suite->init(&test))
-		abort();
+	if (setjmp(case_end) || suite->init(&test))
+		errx(1, "%s could not be set up", name);
 	attempt(one->run_case, &test);
 	attempt(suite->exit, &test);
 	shim_unmap_all();

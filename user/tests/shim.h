@@ -73,10 +73,10 @@ void shim_fail(struct kunit *test, const char *file, int line, const char *forma
 #define KUNIT_ASSERT_NULL KUNIT_ASSERT_FALSE
 
 #define SHIM_COMPARE(test, left, op, right) ({						\
-	long long left_ = (left), right_ = (right);					\
+	typeof((left) + (right)) left_ = (left), right_ = (right);			\
 											\
-	KUNIT_ASSERT_TRUE_MSG(test, left_ op right_, "%s is %lld, %s is %lld", #left, left_, \
-			      #right, right_);						\
+	KUNIT_ASSERT_TRUE_MSG(test, left_ op right_, "%s is %lld, %s is %lld", #left,	\
+			      (long long)left_, #right, (long long)right_);		\
 })
 
 #define KUNIT_ASSERT_EQ(test, left, right) SHIM_COMPARE(test, left, ==, right)
