@@ -50,8 +50,13 @@ static size_t share_of(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
 	return tlsf_cache_share(&arena->heap, order_base_2(nr_cpu_ids)) / 8;
 }
 
+static struct tlsf_cache *open_depot(const struct tlsf_arena *arena)
+{
+	return arena->seats > 1 ? arena->depot : NULL;
+}
+
 /* An arena that can grow is never tight. */
-static struct tlsf_cache *set_limits(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
+static void set_limits(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
 {
 	bool idle = !arena->caching || (!arena->headroom && tlsf_heap_is_tight(&arena->heap));
 
@@ -60,35 +65,19 @@ static struct tlsf_cache *set_limits(struct tlsf_arena *arena, struct tlsf_cpu *
 	if (arena->seats > 1)
 		tlsf_cache_set_limit(arena->depot, idle ? 0 : seated_share(arena, 1));
 	cpu->cache.rounds = true;
-	return &cpu->cache;
 }
 
 struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t request,
 				   size_t align)
 {
-	struct tlsf_cache *cache = set_limits(arena, cpu);
-	struct tlsf_heap *heap = &arena->heap;
-	struct tlsf_block *block = NULL;
-
-	if (align > TLSF_GRAIN)
-		return tlsf_cache_take_aligned(cache, heap, request, align);
-	if (arena->seats > 1)
-		block = tlsf_cache_draw(cache, arena->depot, heap, request);
-	return block ?: tlsf_cache_refill(cache, heap, request);
+	set_limits(arena, cpu);
+	return tlsf_cache_miss(&cpu->cache, open_depot(arena), &arena->heap, request, align);
 }
 
-/* The depot has the older blocks, so it spills first. */
 void tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu, struct tlsf_block *block)
 {
-	struct tlsf_cache *cache = set_limits(arena, cpu);
-	struct tlsf_cache *depot = arena->seats > 1 ? arena->depot : NULL;
-	struct tlsf_heap *heap = &arena->heap;
-
-	if (tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)))
-		return;
-	if (depot && tlsf_cache_deposit(cache, depot, heap, block))
-		return;
-	tlsf_cache_evict(depot && tlsf_cache_held(depot) ? depot : cache, heap, block);
+	set_limits(arena, cpu);
+	tlsf_cache_overflow(&cpu->cache, open_depot(arena), &arena->heap, block);
 }
 
 static size_t held(const struct tlsf_cache *cache)

@@ -152,13 +152,7 @@ void *tlsf_cache_alloc_aligned(struct tlsf_cache *restrict cache, size_t size, s
 
 static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, void *ptr)
 {
-	struct tlsf_heap *heap = catch_up(cache);
-	struct tlsf_block *block = tlsf_block_of(ptr);
-
-	/* The limit may have just been raised. */
-	if (tlsf_cache_put(cache, heap, ptr, tlsf_size(block)))
-		return TLSF_OK;
-	return tlsf_cache_evict(cache, heap, block);
+	return tlsf_cache_overflow(cache, NULL, catch_up(cache), tlsf_block_of(ptr));
 }
 
 static TLSF_OUTLINE enum tlsf_status free_any_size(struct tlsf_cache *restrict cache, void *ptr,

@@ -226,6 +226,36 @@ static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, const struct tl
 	return true;
 }
 
+/* All that follows a miss. @depot may be NULL, here and below. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_miss(struct tlsf_cache *cache,
+						      struct tlsf_cache *depot,
+						      struct tlsf_heap *heap, size_t request,
+						      size_t align)
+{
+	struct tlsf_block *block = NULL;
+
+	if (align > TLSF_GRAIN)
+		return tlsf_cache_take_aligned(cache, heap, request, align);
+	if (depot)
+		block = tlsf_cache_draw(cache, depot, heap, request);
+	return block ?: tlsf_cache_refill(cache, heap, request);
+}
+
+/*
+ * Frees a checked block that the cache had no room for before its limit was last
+ * set. The depot has the older blocks, so it spills first.
+ */
+static TLSF_INLINE enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache,
+							struct tlsf_cache *depot,
+							struct tlsf_heap *heap,
+							struct tlsf_block *block)
+{
+	if (tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)) ||
+	    (depot && tlsf_cache_deposit(cache, depot, heap, block)))
+		return TLSF_OK;
+	return tlsf_cache_evict(depot && tlsf_cache_held(depot) ? depot : cache, heap, block);
+}
+
 /* Whether a block of @have bytes, which holds @request, is not worth trimming to it. */
 static TLSF_INLINE bool tlsf_cache_close_enough(size_t have, size_t request)
 {

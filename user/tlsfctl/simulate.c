@@ -41,28 +41,6 @@ static struct tlsf_cache *tuned_cache(struct arena *arena)
 	return arena->cache;
 }
 
-static struct tlsf_block *refill(struct arena *arena, size_t size, size_t align)
-{
-	struct tlsf_cache *cache = tuned_cache(arena);
-	struct tlsf_block *block = NULL;
-
-	if (align > TLSF_GRAIN)
-		return tlsf_cache_take_aligned(cache, &arena->heap, size, align);
-	if (arena->depot)
-		block = tlsf_cache_draw(cache, arena->depot, &arena->heap, size);
-	return block ?: tlsf_cache_refill(cache, &arena->heap, size);
-}
-
-static void overflow(struct arena *arena, struct tlsf_block *block)
-{
-	struct tlsf_cache *cache = tuned_cache(arena), *depot = arena->depot;
-	struct tlsf_heap *heap = &arena->heap;
-
-	if (!tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)) &&
-	    !(depot && tlsf_cache_deposit(cache, depot, heap, block)))
-		tlsf_cache_evict(depot && tlsf_cache_held(depot) ? depot : cache, heap, block);
-}
-
 static void give(struct arena *arena, struct tlsf_block *block, bool may_spill)
 {
 	size_t size = tlsf_size(block);
@@ -71,7 +49,7 @@ static void give(struct arena *arena, struct tlsf_block *block, bool may_spill)
 	if (cached && tlsf_cache_put(arena->cache, &arena->heap, tlsf_payload(block), size))
 		return;
 	if (cached && may_spill)
-		overflow(arena, block);
+		tlsf_cache_overflow(tuned_cache(arena), arena->depot, &arena->heap, block);
 	else
 		tlsf_give(&arena->heap, block);
 }
@@ -111,7 +89,8 @@ static struct tlsf_block *take(struct arena *arena, size_t size, size_t align)
 		return search(arena, size, align);
 	block = align > TLSF_GRAIN ? tlsf_cache_dig(arena->cache, heap, size, align) :
 				     tlsf_cache_hit(arena->cache, heap, size);
-	return block ?: refill(arena, size, align) ?: search(arena, size, align);
+	return block ?: tlsf_cache_miss(tuned_cache(arena), arena->depot, heap, size, align) ?:
+	       search(arena, size, align);
 }
 
 /* Gives up @old if @block, which is to take its place, is not NULL. */
