@@ -2,6 +2,8 @@
 /* Moving blocks between a cache's bins and the heap, a bounded number at a time. */
 #include "tlsf_cache.h"
 
+#undef tlsf_cache_init
+
 #define TLSF_REFILL_ORDER	5	/* a refill takes up to 32 blocks, */
 #define TLSF_REFILL_BYTES	4096	/* or about this many bytes */
 #define TLSF_MOVE_BLOCKS	24	/* blocks that go between two caches at a time */
@@ -29,6 +31,13 @@
 const uint8_t tlsf_bins[TLSF_COMMON_BLOCK / TLSF_GRAIN + 1] = {
 	BIN256(0U), BIN256(256U), BIN256(512U), BIN256(768U), BIN(1024U), BIN(1025U),
 };
+
+void tlsf_cache_init(struct tlsf_cache *cache, struct tlsf_heap *heap)
+{
+	tlsf_clear(cache, sizeof(*cache));
+	cache->heap = heap;
+	cache->key = heap->key;
+}
 
 /* The least size in the bin at or above @size. */
 static TLSF_INLINE size_t round_to_bin(size_t size)

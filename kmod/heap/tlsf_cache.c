@@ -2,16 +2,7 @@
 /* The cache's calls, for a caller that has the heap to itself. */
 #include "tlsf_cache.h"
 
-#undef tlsf_cache_init
-
 #define TLSF_LARGE_HOLE (2UL << 20)
-
-void tlsf_cache_init(struct tlsf_cache *cache, struct tlsf_heap *heap)
-{
-	tlsf_clear(cache, sizeof(*cache));
-	cache->heap = heap;
-	cache->key = heap->key;
-}
 
 /* A reset changes the key. The bins then lead to blocks, perhaps regions, that are gone. */
 static TLSF_INLINE bool is_current(const struct tlsf_cache *cache)
