@@ -21,81 +21,88 @@ static TLSF_INLINE enum tlsf_status rewind_to(struct tlsf_heap *heap, struct tls
 	return TLSF_OK;
 }
 
-/* Takes in @next if it is free, which has been checked, and gives its size. */
-static TLSF_INLINE size_t absorb(struct tlsf_heap *heap, struct tlsf_block *next)
+/* Takes in the free block after the @size bytes at @block, which has been checked. */
+static TLSF_OUTLINE enum tlsf_status merge_next(struct tlsf_heap *restrict heap,
+						struct tlsf_block *block, size_t size)
 {
-	if (!tlsf_is_free(next)) {
-		tlsf_set_follows_free(next, true);
-		return 0;
-	}
+	struct tlsf_block *next = tlsf_beyond(block, size);
+
+	size += tlsf_free_size(next);
 	tlsf_unlist(heap, next);
-	return tlsf_free_size(next);
+	return settle(heap, block, size);
 }
 
-static TLSF_INLINE bool is_broken(const struct tlsf_block *next)
+/* Frees the @size bytes at @block, which follow a used block and end before the tail. */
+static TLSF_INLINE enum tlsf_status close_up(struct tlsf_heap *heap, struct tlsf_block *block,
+					     size_t size)
 {
-	return tlsf_is_free(next) && !tlsf_free_ok(next);
+	struct tlsf_block *next = tlsf_beyond(block, size);
+
+	if (tlsf_is_free(next))
+		return merge_next(heap, block, size);
+	tlsf_set_follows_free(next, true);
+	return settle(heap, block, size);
 }
 
+/* The block after @block has been checked. */
 static TLSF_OUTLINE enum tlsf_status give_after_free(struct tlsf_heap *restrict heap,
 						     struct tlsf_block *block, size_t size)
 {
 	struct tlsf_block *prev, *next = tlsf_beyond(block, size);
 	enum tlsf_status status = tlsf_check_before(heap, block, &prev);
-	bool rewinds = tlsf_is_tail(heap, next);
 
 	if (status)
 		return status;
-	if (!rewinds && is_broken(next))
-		return tlsf_damaged(heap, TLSF_BAD_TAG);
 	heap->used -= (tlsf_count_t)size;
 	tlsf_wipe(block);
 	tlsf_unlist(heap, prev);
-	if (rewinds)
+	if (tlsf_is_tail(heap, next))
 		return rewind_to(heap, prev);
-	return settle(heap, prev, (uintptr_t)next + absorb(heap, next) - (uintptr_t)prev);
+	return close_up(heap, prev, (uintptr_t)next - (uintptr_t)prev);
 }
 
-/* Only what a resize cuts off can be too small for a list. */
-static TLSF_INLINE enum tlsf_status give_after_used(struct tlsf_heap *heap,
-						    struct tlsf_block *block, size_t size,
-						    bool is_rest)
+/* What a resize cuts off can be too small for a list, even with the free block after it. */
+static TLSF_INLINE enum tlsf_status close_up_rest(struct tlsf_heap *heap, struct tlsf_block *rest,
+						  size_t size)
 {
-	struct tlsf_block *next = tlsf_beyond(block, size);
+	struct tlsf_block *next = tlsf_beyond(rest, size);
+	size_t merged = size + (tlsf_is_free(next) ? tlsf_free_size(next) : 0);
 
-	if (tlsf_is_tail(heap, next)) {
-		heap->used -= (tlsf_count_t)size;
-		tlsf_wipe(block);
-		return rewind_to(heap, block);
-	}
-	if (is_broken(next))
-		return tlsf_damaged(heap, TLSF_BAD_TAG);
-	heap->used -= (tlsf_count_t)size;
-	size += absorb(heap, next);
-	if (!is_rest || size >= TLSF_MIN_BLOCK)
-		return settle(heap, block, size);
-	tlsf_absorbed(heap, block, size);
-	tlsf_write_unlisted(block, size);
+	if (merged >= TLSF_MIN_BLOCK)
+		return close_up(heap, rest, size);
+	tlsf_set_follows_free(tlsf_beyond(rest, merged), true);
+	tlsf_absorbed(heap, rest, merged);
+	tlsf_write_unlisted(rest, merged);
 	return TLSF_OK;
 }
 
+/* A rest has no header yet, and follows a used block. */
 static TLSF_INLINE enum tlsf_status give(struct tlsf_heap *heap, struct tlsf_block *block,
-					 size_t size)
+					 size_t size, bool is_rest)
 {
-	if (tlsf_follows_free(block))
+	struct tlsf_block *next = tlsf_beyond(block, size);
+	bool rewinds = tlsf_is_tail(heap, next);
+
+	if (!rewinds && tlsf_is_free(next) && !tlsf_free_ok(next))
+		return tlsf_damaged(heap, TLSF_BAD_TAG);
+	if (!is_rest && tlsf_follows_free(block))
 		return give_after_free(heap, block, size);
-	return give_after_used(heap, block, size, false);
+	heap->used -= (tlsf_count_t)size;
+	if (!rewinds)
+		return is_rest ? close_up_rest(heap, block, size) : close_up(heap, block, size);
+	tlsf_wipe(block);
+	return rewind_to(heap, block);
 }
 
 enum tlsf_status tlsf_give(struct tlsf_heap *restrict heap, struct tlsf_block *block)
 {
-	return give(heap, block, tlsf_size(block));
+	return give(heap, block, tlsf_size(block), false);
 }
 
 enum tlsf_status tlsf_give_rest(struct tlsf_heap *restrict heap, struct tlsf_block *rest,
 				size_t size)
 {
-	return give_after_used(heap, rest, size, true);
+	return give(heap, rest, size, true);
 }
 
 static TLSF_OUTLINE enum tlsf_status refuse(const struct tlsf_heap *heap, const void *ptr)
@@ -112,7 +119,7 @@ enum tlsf_status tlsf_heap_free(struct tlsf_heap *restrict heap, void *ptr)
 	size_t size;
 
 	if (tlsf_is_sole(heap, ptr, &size))
-		status = give(heap, tlsf_block_of(ptr), size);
+		status = give(heap, tlsf_block_of(ptr), size, false);
 	else
 		status = refuse(heap, ptr);
 	tlsf_diagnose(heap);

@@ -2,46 +2,53 @@
 /* Changing the size of a block. */
 #include "tlsf_alloc.h"
 
-/* Takes the first @more bytes of the free space at @next, if there are as many. */
-static TLSF_INLINE enum tlsf_status annex(struct tlsf_heap *heap, struct tlsf_block *next,
-					  size_t more)
+static TLSF_INLINE enum tlsf_status extend(struct tlsf_heap *heap, struct tlsf_block *block,
+					   size_t more)
 {
-	size_t have;
+	tlsf_count_used(heap, more);
+	tlsf_change_size(block, more);
+	tlsf_absorbed(heap, block, tlsf_size(block));
+	return TLSF_OK;
+}
 
-	if (tlsf_is_tail(heap, next)) {
-		if (tlsf_tail_size(heap) < more)
-			return TLSF_NO_ROOM;
-		heap->tail = (tlsf_link_t)tlsf_after(heap->tail, more);
-		return TLSF_OK;
-	}
-	have = tlsf_free_size(next);
-	if (!tlsf_is_free(next) || have < more)
-		return TLSF_NO_ROOM;
+/* Takes the first @more bytes of @next, the free block after @block, which has as many. */
+static TLSF_OUTLINE enum tlsf_status annex(struct tlsf_heap *restrict heap,
+					   struct tlsf_block *block, size_t more,
+					   struct tlsf_block *next)
+{
 	if (!tlsf_free_ok(next))
 		return tlsf_damaged(heap, TLSF_BAD_TAG);
 	tlsf_unlist(heap, next);
-	tlsf_leave_rest(heap, tlsf_beyond(next, more), have - more);
-	return TLSF_OK;
+	tlsf_leave_rest(heap, tlsf_beyond(next, more), tlsf_free_size(next) - more);
+	return extend(heap, block, more);
+}
+
+static TLSF_OUTLINE enum tlsf_status shorten(struct tlsf_heap *restrict heap,
+					     struct tlsf_block *block, size_t size)
+{
+	size_t less = tlsf_size(block) - size;
+	enum tlsf_status status = tlsf_give_rest(heap, tlsf_beyond(block, size), less);
+
+	if (!status)
+		tlsf_change_size(block, -less);
+	return status;
 }
 
 enum tlsf_status tlsf_stretch(struct tlsf_heap *restrict heap, struct tlsf_block *block,
 			      size_t size)
 {
-	enum tlsf_status status = TLSF_OK;
-	size_t have = tlsf_size(block);
+	size_t have = tlsf_size(block), more = size - have;
+	struct tlsf_block *next = tlsf_beyond(block, have);
 
-	if (size < have)
-		status = tlsf_give_rest(heap, tlsf_beyond(block, size), have - size);
-	else if (size > have)
-		status = annex(heap, tlsf_beyond(block, have), size - have);
-	if (status)
-		return status;
-	if (size > have) {
-		tlsf_count_used(heap, size - have);
-		tlsf_absorbed(heap, block, size);
-	}
-	tlsf_change_size(block, size - have);
-	return TLSF_OK;
+	if (size <= have)
+		return more ? shorten(heap, block, size) : TLSF_OK;
+	if (!tlsf_is_tail(heap, next))
+		return tlsf_is_free(next) && tlsf_free_size(next) >= more ?
+		       annex(heap, block, more, next) : TLSF_NO_ROOM;
+	if (tlsf_tail_size(heap) < more)
+		return TLSF_NO_ROOM;
+	heap->tail = (tlsf_link_t)tlsf_after(heap->tail, more);
+	return extend(heap, block, more);
 }
 
 struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *block, size_t size)
