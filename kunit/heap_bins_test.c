@@ -72,17 +72,18 @@ struct relay {
 	size_t live, drawn, evicted;
 };
 
-static struct tlsf_block *take(struct relay *relay, size_t size)
+static struct tlsf_block *take(struct relay *relay, size_t size, size_t align)
 {
 	struct tlsf_heap *heap = heap_of(relay->test);
-	struct tlsf_block *block = tlsf_cache_hit_above(relay->taker, heap, size);
+	size_t in_depot = tlsf_cache_held(relay->depot);
+	struct tlsf_block *block = NULL;
 
-	if (!block) {
-		block = tlsf_cache_draw(relay->taker, relay->depot, heap, size);
-		relay->drawn += !!block;
-	}
-	block = block ?: tlsf_cache_refill(relay->taker, heap, size);
+	if (align <= TLSF_GRAIN)
+		block = tlsf_cache_hit_above(relay->taker, heap, size);
+	block = block ?: tlsf_cache_miss(relay->taker, relay->depot, heap, size, align);
 	KUNIT_ASSERT_GE(relay->test, tlsf_heap_usable_size(heap, tlsf_payload(block)), size);
+	KUNIT_ASSERT_EQ(relay->test, tlsf_padding(block, align), 0);
+	relay->drawn += tlsf_cache_held(relay->depot) < in_depot;
 	relay->live += tlsf_size(block);
 	return block;
 }
@@ -90,13 +91,11 @@ static struct tlsf_block *take(struct relay *relay, size_t size)
 static void give(struct relay *relay, struct tlsf_block *block)
 {
 	struct tlsf_heap *heap = heap_of(relay->test);
+	size_t used = heap_stats(relay->test).used;
 
 	relay->live -= tlsf_size(block);
-	if (put(relay->test, relay->giver, block) ||
-	    tlsf_cache_deposit(relay->giver, relay->depot, heap, block))
-		return;
-	ASSERT_OK(relay->test, tlsf_cache_evict(relay->giver, heap, block));
-	relay->evicted++;
+	ASSERT_OK(relay->test, tlsf_cache_overflow(relay->giver, relay->depot, heap, block));
+	relay->evicted += heap_stats(relay->test).used < used;
 }
 
 static void check_relay(struct relay *relay)
@@ -127,13 +126,28 @@ static void blocks_go_from_one_cache_to_another_through_a_depot(struct kunit *te
 
 	for (size_t round = 0; round < 40; round++) {
 		for (size_t i = 0; i < ARRAY_SIZE(block); i++)
-			block[i] = take(&relay, 1 + heap_random(&state) % (1 + round % 8 * 30));
+			block[i] = take(&relay, 1 + heap_random(&state) % (1 + round % 8 * 30),
+					i % 16 ? 1 : 64);
 		check_relay(&relay);
 		for (size_t i = 0; i < ARRAY_SIZE(block); i++)
 			give(&relay, block[i]);
 		check_relay(&relay);
 	}
 	KUNIT_ASSERT_TRUE(test, relay.drawn && relay.evicted);
+}
+
+static void a_cache_does_without_a_depot_that_is_missing_or_closed(struct kunit *test)
+{
+	struct tlsf_cache *cache = new_cache(test, 0), *depots[] = { NULL, new_cache(test, 0) };
+	struct tlsf_heap *heap = heap_of(test);
+
+	for (size_t i = 0; i < ARRAY_SIZE(depots); i++) {
+		struct tlsf_block *block = tlsf_cache_miss(cache, depots[i], heap, 100, 1);
+
+		ASSERT_LAYOUT(test, "UF");
+		ASSERT_OK(test, tlsf_cache_overflow(cache, depots[i], heap, block));
+		ASSERT_LAYOUT(test, "F");
+	}
 }
 
 static void a_draw_stops_at_a_broken_seal(struct kunit *test)
@@ -183,6 +197,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(rounding_up_never_makes_a_request_fail),
 	KUNIT_CASE(a_refill_makes_do_with_the_last_block),
 	KUNIT_CASE(blocks_go_from_one_cache_to_another_through_a_depot),
+	KUNIT_CASE(a_cache_does_without_a_depot_that_is_missing_or_closed),
 	KUNIT_CASE(a_draw_stops_at_a_broken_seal),
 	KUNIT_CASE(a_cache_can_be_checked_by_itself),
 	KUNIT_CASE(an_aligned_block_comes_back_to_its_bin_too),
