@@ -8,7 +8,10 @@ ifneq ($(KBUILD_EXTMOD),)
 CONFIG_TLSF := m
 CONFIG_TLSF_SAMPLE := m
 CONFIG_TLSF_BENCH := m
-CONFIG_TLSF_KUNIT_TEST := $(if $(CONFIG_KUNIT),m)
+# The suites use the KUnit of Linux 6.12.  Distributions' kernels have it as a module, if at all.
+ifeq ($(VERSION).$(PATCHLEVEL) $(CONFIG_KUNIT),6.12 y)
+CONFIG_TLSF_KUNIT_TEST := m
+endif
 export CONFIG_TLSF_SAMPLE CONFIG_TLSF_BENCH CONFIG_TLSF_KUNIT_TEST
 endif
 
