@@ -34,29 +34,32 @@ USER_CFLAGS := -std=gnu11 -Wall -Wextra
 
 HEAP_SOURCES := $(wildcard kmod/heap/*.c)
 HEAP_HEADERS := $(wildcard kmod/heap/*.h)
+LIB_OBJECTS := $(HEAP_SOURCES:kmod/heap/%.c=build/lib/%.o)
 
 .DELETE_ON_ERROR:
-.PHONY: all modules programs guest-programs lib clean
+.PHONY: all modules programs lib clean FORCE
 .PHONY: install install-modules install-programs uninstall
 .PHONY: demo soak test test-install test-fresh docs deb
 
 all: modules programs
 
-# A fragment adds to PROGRAMS what "make" builds, and to GUEST_PROGRAMS what
-# scripts/vm puts on the guest's PATH as well.
 include $(wildcard user/*/*.mk)
 
-programs: $(PROGRAMS)
+programs: build/tlsfctl
 
-guest-programs: $(PROGRAMS) $(GUEST_PROGRAMS)
-	@mkdir -p build && echo $^ >build/guest-programs
+# Objects that were compiled for another machine would otherwise look up to date.
+$(TLSFCTL_OBJECTS) $(LIB_OBJECTS): build/machine
+
+build/machine: FORCE
+	@mkdir -p $(@D)
+	@$(CC) -dumpmachine | cmp -s - $@ || $(CC) -dumpmachine >$@
 
 modules:
 	+@scripts/kbuild '$(KDIR)' '$(MODULE_DIR)' modules
 
 lib: build/libtlsf.a
 
-build/libtlsf.a: $(HEAP_SOURCES:kmod/heap/%.c=build/lib/%.o)
+build/libtlsf.a: $(LIB_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 

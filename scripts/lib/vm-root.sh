@@ -54,20 +54,15 @@ lend()
 	add_libraries "${objects[@]}"
 }
 
-copy_programs()
+build_tlsfctl()
 {
-	local programs program
-
-	own_make -s -C "$top" guest-programs >&2
-	read -ra programs <"$top/build/guest-programs"
-	for program in "${programs[@]}"; do
-		lend "$top/$program"
-	done
+	own_make -s -C "$top" build/tlsfctl >&2
+	lend "$top/build/tlsfctl"
 }
 
-add_programs()
+add_tlsfctl()
 {
-	[ "$arch" != amd64 ] || locked programs copy_programs
+	[ "$arch" != amd64 ] || locked programs build_tlsfctl
 }
 
 # collect_modules FOLDER: those that kbuild has just built there.  Kernel

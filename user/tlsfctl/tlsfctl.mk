@@ -13,8 +13,6 @@ TLSFCTL_CPPFLAGS = -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DTLSF_PORT='"port.h"' \
 TLSFCTL_LINK = $(CC) $(CFLAGS) $(LDFLAGS) -pthread -o $@ $^ \
 	$(shell $(PKG_CONFIG) --libs $(TLSFCTL_LIBRARIES))
 
-PROGRAMS += build/tlsfctl
-
 build/tlsfctl: $(TLSFCTL_OBJECTS)
 	$(TLSFCTL_LINK)
 
