@@ -3,13 +3,18 @@
 #
 # For tests that run the manual's own text.
 
-# code_block PAGE LANGUAGE: the first such block of that page of the manual.
-code_block()
+# code_blocks PAGE LANGUAGE: those blocks of that page of the manual, in order.
+code_blocks()
 {
 	awk -v start=".. code-block:: $2" '
-		$0 == start && !inside { inside = 1; next }
-		!inside || !indent && !NF { next }
-		!indent { match($0, /^([ ]+|\t)/); indent = RLENGTH }
-		/^[^ \t]/ { exit }
-		{ print substr($0, indent + 1) }' "Documentation/$1.rst"
+		/^[^ ]/ { inside = $0 == start; next }
+		inside && sub(/^    /, "")' "Documentation/$1.rst"
+}
+
+# example_driver FOLDER: the driver guide's example, with the Kbuild for it.
+example_driver()
+{
+	mkdir "$1"
+	code_blocks driver-guide c >"$1/example.c"
+	code_blocks install make >"$1/Kbuild"
 }
