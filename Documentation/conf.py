@@ -10,7 +10,7 @@ from pathlib import Path
 kernel = Path(os.environ["KERNEL_SOURCE"])
 sys.path.insert(0, str(kernel / "Documentation/sphinx"))
 
-extensions = ["kerneldoc", "rstFlatTable"]
+extensions = ["kerneldoc"]
 kerneldoc_bin = str(kernel / "scripts/kernel-doc")
 kerneldoc_srctree = os.environ["srctree"]
 

@@ -54,9 +54,3 @@ check_equal()
 	verdict $tap_wrong "$1" "wanted: $2
 got:    $3"
 }
-
-# skip DESCRIPTION REASON
-skip()
-{
-	verdict 0 "$1 # SKIP $2"
-}
