@@ -141,7 +141,7 @@ static void *whole_arena;
 static void use_the_cache(void *arena, unsigned int cpu, int state, int index, int result)
 {
 	if (raw_smp_processor_id() == 1)
-		tlsf_free(arena, tlsf_alloc(arena, 64, GFP_ATOMIC));
+		tlsf_free(arena, tlsf_alloc(arena, 500, GFP_ATOMIC));
 }
 
 /* Runs as soon as the CPU is offline, ahead of the callbacks that were there before. */
