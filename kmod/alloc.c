@@ -239,7 +239,7 @@ static noinline void *alloc_aligned(struct tlsf_arena *arena, size_t size, size_
 /**
  * tlsf_alloc_aligned() - allocate a block at a multiple of an alignment
  * @arena: Where from.
- * @size: Bytes wanted.
+ * @size: Bytes wanted. With @align added, it must fit in 1 GiB to be sure of room.
  * @align: A power of two up to 1 GiB, for the virtual address; anything else is
  *	misuse. The block keeps it through tlsf_realloc().
  * @gfp: As for tlsf_alloc().
