@@ -19,24 +19,32 @@ subdir-ccflags-y += $(addprefix -I$(tlsf-dir)/,kmod/include kmod/heap kmod uapi)
 subdir-ccflags-y += -DTLSF_PORT='"heap_port.h"'
 subdir-ccflags-y += -DTLSF_VERSION='"$(shell cat $(tlsf-dir)/VERSION)"'
 
-tlsf-sources := $(wildcard $(addprefix $(tlsf-dir)/kmod/,*.c heap/*.c netlink/*.c))
-tlsf-y := $(patsubst $(tlsf-dir)/%.c,%.o,$(tlsf-sources))
 obj-$(CONFIG_TLSF) += tlsf.o
-
-# These touch headers and free space, which KASAN has been told are out of bounds.
-tlsf-raw := $(filter kmod/heap/%,$(tlsf-y)) $(addprefix kmod/,alloc.o arena.o capacity.o \
-	cpu_cache.o drain.o free.o ownership.o payload.o realloc.o regions.o shortage.o stats.o \
-	walk.o)
-$(foreach object,$(tlsf-raw),$(eval KASAN_SANITIZE_$(object) := n) \
-	$(eval KASAN_SANITIZE_$(notdir $(object)) := n))
-
 obj-$(CONFIG_TLSF_SAMPLE) += kmod/sample/
 obj-$(CONFIG_TLSF_BENCH) += kmod/bench/
 obj-$(CONFIG_TLSF_KUNIT_TEST) += kunit/
 
+# These touch headers and free space, which KASAN has been told are out of bounds.
+tlsf-raw := $(addprefix kmod/heap/, tlsf_alloc.o tlsf_bins.o tlsf_cache.o tlsf_free.o \
+	tlsf_ownership.o tlsf_region.o tlsf_resize.o tlsf_stats.o tlsf_verify.o \
+	tlsf_walk.o)
+tlsf-raw += $(addprefix kmod/, alloc.o arena.o capacity.o cpu_cache.o drain.o free.o \
+	ownership.o payload.o realloc.o regions.o shortage.o stats.o walk.o)
+
+tlsf-y := $(tlsf-raw)
+tlsf-y += $(addprefix kmod/, arena_limits.o backing.o debugfs.o lifecycle.o module.o \
+	override.o registry.o report.o survey.o system.o trace.o verify.o worker.o)
+tlsf-y += $(addprefix kmod/netlink/, batch.o client.o describe.o family.o handle.o \
+	manage.o message.o quota.o rows.o)
+
+# Some kernel versions look up an object's setting by its path, and others by its name.
+tlsf-exempt = $(foreach object,$(tlsf-raw) $(notdir $(tlsf-raw)), \
+	$(eval $(1)_SANITIZE_$(object) := n))
+
+$(call tlsf-exempt,KASAN)
+
 # Distributions' bounds checks would add a third to a cache hit, whose indexes come from sizes
 # that the tag has vouched for. A kernel with KASAN is one for finding faults, and keeps them.
 ifndef CONFIG_KASAN
-$(foreach object,$(tlsf-raw),$(eval UBSAN_SANITIZE_$(object) := n) \
-	$(eval UBSAN_SANITIZE_$(notdir $(object)) := n))
+$(call tlsf-exempt,UBSAN)
 endif
