@@ -66,7 +66,7 @@ static void create_instance(void)
 		errx(EXIT_FAILURE, "cannot mount tracefs: 'record' needs CONFIG_EVENT_TRACING");
 	snprintf(name.text, sizeof(name.text), "tlsfctl-%d", getpid());
 	tracer.instance = tracefs_instance_create(name.text);
-	check(tracer.instance, "create an instance");
+	check(tracer.instance, "create an instance (kernel lockdown can forbid that)");
 	atexit(remove_instance);
 	check(!tracefs_trace_off(tracer.instance), "pause tracing");
 	check(tracefs_instance_file_write(tracer.instance, "trace_clock", "counter") > 0,
