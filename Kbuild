@@ -25,9 +25,8 @@ obj-$(CONFIG_TLSF_BENCH) += kmod/bench/
 obj-$(CONFIG_TLSF_KUNIT_TEST) += kunit/
 
 # These touch headers and free space, which KASAN has been told are out of bounds.
-tlsf-raw := $(addprefix kmod/heap/, tlsf_alloc.o tlsf_bins.o tlsf_cache.o tlsf_free.o \
-	tlsf_ownership.o tlsf_region.o tlsf_resize.o tlsf_stats.o tlsf_verify.o \
-	tlsf_walk.o)
+tlsf-raw := $(addprefix kmod/heap/, tlsf_alloc.o tlsf_bins.o tlsf_free.o tlsf_region.o \
+	tlsf_resize.o tlsf_stats.o tlsf_verify.o tlsf_walk.o)
 tlsf-raw += $(addprefix kmod/, alloc.o arena.o capacity.o cpu_cache.o drain.o free.o \
 	ownership.o payload.o realloc.o regions.o shortage.o stats.o walk.o)
 
