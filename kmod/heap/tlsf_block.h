@@ -489,8 +489,8 @@ static TLSF_INLINE bool tlsf_read_cached(const struct tlsf_heap *heap,
 					 tlsf_link_t *next)
 {
 	*size = tlsf_size(block);
-	*next = (tlsf_link_t)((uint64_t)block->prev - tlsf_cache_seal(0, tlsf_keyed(heap, *size)));
-	return tlsf_likely(*next == block->next);
+	*next = block->next;
+	return tlsf_likely(block->prev == tlsf_cache_seal(*next, tlsf_keyed(heap, *size)));
 }
 
 /* Regions */
