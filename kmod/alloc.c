@@ -100,7 +100,7 @@ static __always_inline bool wants_clearing(const struct tlsf_arena *arena, gfp_t
 
 static __always_inline void *cleared(struct tlsf_block *block)
 {
-	return memset(tlsf_payload(block), 0, tlsf_payload_size(block));
+	return tlsf_zero(tlsf_payload(block), tlsf_payload_size(block));
 }
 
 /* As conclude(), for a plain request, which needs at most clearing if it has succeeded. */

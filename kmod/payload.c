@@ -49,6 +49,17 @@ size_t tlsf_request_within(unsigned int flags, size_t size)
 	return min_t(size_t, ALIGN_DOWN(size - lost, align), TLSF_MAX_ALLOC);
 }
 
+void *tlsf_zero_by_page(void *mem, size_t size)
+{
+	void *page = PTR_ALIGN(mem, PAGE_SIZE), *end = mem + size;
+
+	memset(mem, 0, page - mem);
+	for (; end - page >= PAGE_SIZE; page += PAGE_SIZE)
+		clear_page(page);
+	memset(page, 0, end - page);
+	return mem;
+}
+
 static struct tlsf_owner *owner_of(const struct tlsf_block *block)
 {
 	return tlsf_payload(block) + tlsf_payload_size(block) - sizeof(struct tlsf_owner);
@@ -194,7 +205,7 @@ void __tlsf_payload_ready(struct tlsf_arena *arena, struct tlsf_block *block, si
 	if (arena->flags & TLSF_ARENA_DEBUG)
 		write_guards(block, kept, request);
 	if (request->gfp & __GFP_ZERO)
-		memset(ptr + kept, 0, tlsf_usable(arena, block) - kept);
+		tlsf_zero(ptr + kept, tlsf_usable(arena, block) - kept);
 	tlsf_shadow(block, TLSF_HEADER, TLSF_SHADOW_REDZONE);
 	tlsf_shadow_fence(ptr, request->size, size);
 	track(arena, ptr, tlsf_usable(arena, block), request->gfp);
@@ -208,6 +219,6 @@ void __tlsf_payload_wipe(const struct tlsf_arena *arena, void *mem, size_t size)
 	if (arena->flags & TLSF_ARENA_DEBUG)
 		memset(mem, POISON_FREE, size);
 	else if (want_init_on_free() || IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
-		memset(mem, 0, size);
+		tlsf_zero(mem, size);
 	tlsf_shadow(mem, size, TLSF_SHADOW_FREED);
 }

@@ -53,6 +53,14 @@ void __tlsf_payload_check(struct tlsf_arena *arena, const struct tlsf_block *blo
 			  unsigned long caller);
 void __tlsf_payload_wipe(const struct tlsf_arena *arena, void *mem, size_t size);
 
+void *tlsf_zero_by_page(void *mem, size_t size);
+
+/* Returns @mem. On many CPUs memset() is only half as fast as clear_page(). */
+static __always_inline void *tlsf_zero(void *mem, size_t size)
+{
+	return likely(size < 2 * PAGE_SIZE) ? memset(mem, 0, size) : tlsf_zero_by_page(mem, size);
+}
+
 static __always_inline size_t tlsf_payload_for(const struct tlsf_arena *arena, size_t size)
 {
 	return unlikely(arena->flags & TLSF_ARENA_PADDED) ? tlsf_pad(arena->flags, size) : size;
@@ -87,7 +95,7 @@ static __always_inline void tlsf_payload_ready(struct tlsf_arena *arena, struct 
 		__tlsf_payload_ready(arena, block, kept, &(struct tlsf_request){
 			request->size, request->align, request->gfp, request->caller });
 	else if (request->gfp & __GFP_ZERO && rest)
-		memset(tlsf_payload(block) + kept, 0, rest);
+		tlsf_zero(tlsf_payload(block) + kept, rest);
 }
 
 /* Reports a debug block that has been overrun. */
