@@ -58,6 +58,10 @@ add_processor()
 		qemu+=(-accel kvm -cpu host)
 	else
 		qemu+=(-accel "tcg,thread=$threads" -cpu "$cpu")
+		# Parallel CPUs can miss a patch to running code, so they start after the
+		# boot's patches, and no verdict on the clock brings another.
+		[ "$arch $threads" != "amd64 multi" ] ||
+			cmdline+=" maxcpus=1 tsc=reliable late_cpus=$((cpus - 1))"
 	fi
 }
 
