@@ -58,10 +58,6 @@ add_processor()
 		qemu+=(-accel kvm -cpu host)
 	else
 		qemu+=(-accel "tcg,thread=$threads" -cpu "$cpu")
-		# Parallel CPUs can miss a patch to running code, so they start after the
-		# boot's patches, and no verdict on the clock brings another.
-		[ "$arch $threads" != "amd64 multi" ] ||
-			cmdline+=" maxcpus=1 tsc=reliable late_cpus=$((cpus - 1))"
 	fi
 }
 
@@ -113,6 +109,12 @@ judge()
 	exit "$status"
 }
 
+# QEMU's parallel CPUs can miss a patch to running code.  No module means no command yet.
+tripped_while_booting()
+{
+	grep -q 'Oops: int3' "$run/log" && grep -qE 'Modules linked in:\s*$' "$run/log"
+}
+
 # Boot $image with $run/initramfs, and exit.
 boot()
 {
@@ -140,5 +142,9 @@ boot()
 	wait "$qemu_pid" || status=$?
 	qemu_pid=
 	wait "${relays[@]}" || :
+	if [ "${1-}" != again ] && tripped_while_booting; then
+		say "QEMU tripped over the booting kernel's own patch; booting again"
+		boot again
+	fi
 	judge $status
 }
