@@ -118,7 +118,7 @@ tripped_while_booting()
 # Boot $image with $run/initramfs, and exit.
 boot()
 {
-	local qemu=(qemu-system-x86_64) relays=() status=0
+	local qemu=(qemu-system-x86_64) relays=() status=0 tries=${1:-5}
 	local cmdline="console=ttyS0,115200 loglevel=5 printk.devkmsg=on oops=panic panic=-1"
 
 	# A busy host upsets the timer check; the other two only cost time.
@@ -142,9 +142,9 @@ boot()
 	wait "$qemu_pid" || status=$?
 	qemu_pid=
 	wait "${relays[@]}" || :
-	if [ "${1-}" != again ] && tripped_while_booting; then
+	if ((tries > 1)) && tripped_while_booting; then
 		say "QEMU tripped over the booting kernel's own patch; booting again"
-		boot again
+		boot $((tries - 1))
 	fi
 	judge $status
 }
