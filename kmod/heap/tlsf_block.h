@@ -489,8 +489,11 @@ static TLSF_INLINE bool tlsf_read_cached(const struct tlsf_heap *heap,
 					 tlsf_link_t *next)
 {
 	*size = tlsf_size(block);
-	*next = block->next;
-	return tlsf_likely(block->prev == tlsf_cache_seal(*next, tlsf_keyed(heap, *size)));
+	*next = 0;
+	if (tlsf_unlikely(block->prev != tlsf_cache_seal(block->next, tlsf_keyed(heap, *size))))
+		return false;
+	*next = TLSF_LOAD(block->next);	/* reading it again spares an arena's hit a register */
+	return true;
 }
 
 /* Regions */
