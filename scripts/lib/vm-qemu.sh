@@ -118,7 +118,7 @@ tripped_while_booting()
 # Boot $image with $run/initramfs, and exit.
 boot()
 {
-	local qemu=(qemu-system-x86_64) relays=() status=0 tries=${1:-5}
+	local qemu=(qemu-system-x86_64) relays=() status=0 tries=${1:-10}
 	local cmdline="console=ttyS0,115200 loglevel=5 printk.devkmsg=on oops=panic panic=-1"
 
 	# A busy host upsets the timer check; the other two only cost time.
