@@ -217,15 +217,10 @@ notrace void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc);
 
-static __always_inline bool is_valid_alignment(size_t align)
-{
-	return likely(is_power_of_2(align) && align <= TLSF_MAX_ALLOC);
-}
-
 static noinline void *alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp,
 				    unsigned long caller)
 {
-	if (!is_valid_alignment(align)) {
+	if (!tlsf_serves_alignment(align)) {
 		tlsf_misuse(arena, "bad-alignment", caller);
 		return NULL;
 	}
@@ -250,7 +245,7 @@ static noinline void *alloc_aligned(struct tlsf_arena *arena, size_t size, size_
 notrace void *tlsf_alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp)
 {
 	tlsf_check_context(gfp);
-	if (!is_fast(arena, size) || !is_valid_alignment(align) || gfp & TLSF_GFP_REFUSED)
+	if (!is_fast(arena, size) || !tlsf_serves_alignment(align) || gfp & TLSF_GFP_REFUSED)
 		return alloc_aligned(arena, size, align, gfp, _RET_IP_);
 	return alloc_fast(arena, size, align, gfp, wants_clearing(arena, gfp));
 }

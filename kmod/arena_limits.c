@@ -187,7 +187,7 @@ size_t tlsf_arena_size_for(size_t count, size_t size, size_t align, unsigned int
 
 	if (!count || !size)
 		return 0;
-	if (size > TLSF_MAX_ALLOC || align > TLSF_MAX_ALLOC || (align && !is_power_of_2(align)))
+	if (size > TLSF_MAX_ALLOC || (align && !tlsf_serves_alignment(align)))
 		return SIZE_MAX;
 	size = tlsf_pad(flags, size);
 	align = tlsf_pad_alignment(flags, align);

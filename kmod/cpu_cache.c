@@ -62,7 +62,7 @@ static void set_limits(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
 
 	lockdep_assert_held(&arena->lock);
 	tlsf_cache_set_limit(&cpu->cache, idle ? 0 : share_of(arena, cpu));
-	if (arena->seats > 1)
+	if (open_depot(arena))
 		tlsf_cache_set_limit(arena->depot, idle ? 0 : seated_share(arena, 1));
 	cpu->cache.rounds = true;
 }

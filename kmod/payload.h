@@ -26,6 +26,11 @@ struct tlsf_request {
 	unsigned long caller;
 };
 
+static __always_inline bool tlsf_serves_alignment(size_t align)
+{
+	return likely(is_power_of_2(align) && align <= TLSF_MAX_ALLOC);
+}
+
 /* The payload that @size bytes need, and the alignment that @align comes to. */
 size_t tlsf_pad(unsigned int flags, size_t size);
 size_t tlsf_pad_alignment(unsigned int flags, size_t align);
