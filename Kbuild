@@ -27,13 +27,15 @@ obj-$(CONFIG_TLSF_KUNIT_TEST) += kunit/
 # These touch headers and free space, which KASAN has been told are out of bounds.
 tlsf-raw := $(addprefix kmod/heap/, tlsf_alloc.o tlsf_bins.o tlsf_free.o tlsf_region.o \
 	tlsf_resize.o tlsf_stats.o tlsf_verify.o tlsf_walk.o)
-tlsf-raw += $(addprefix kmod/, alloc.o arena.o capacity.o cpu_cache.o drain.o free.o \
+tlsf-raw += $(addprefix kmod/arena/, alloc.o arena.o capacity.o cpu_cache.o drain.o free.o \
 	ownership.o payload.o realloc.o regions.o shortage.o stats.o walk.o)
 
 tlsf-y := $(tlsf-raw)
-tlsf-y += $(addprefix kmod/, arena_limits.o backing.o debugfs.o lifecycle.o module.o \
-	override.o registry.o report.o survey.o system.o trace.o verify.o worker.o)
-tlsf-y += $(addprefix kmod/netlink/, batch.o client.o describe.o family.o handle.o \
+tlsf-y += kmod/module.o kmod/trace.o
+tlsf-y += $(addprefix kmod/arena/, arena_limits.o backing.o lifecycle.o registry.o report.o \
+	system.o verify.o worker.o)
+tlsf-y += $(addprefix kmod/control/, debugfs.o override.o snapshot.o)
+tlsf-y += $(addprefix kmod/control/netlink/, batch.o client.o describe.o family.o handle.o \
 	manage.o message.o quota.o rows.o)
 
 # Some kernel versions look up an object's setting by its path, and others by its name.

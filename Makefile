@@ -43,7 +43,7 @@ LIB_OBJECTS := $(HEAP_SOURCES:kmod/heap/%.c=build/lib/%.o)
 
 all: modules programs
 
-include $(wildcard user/*/*.mk)
+include $(wildcard user/*/*.mk user/tests/*/*.mk)
 
 programs: build/tlsfctl
 

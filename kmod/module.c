@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "debugfs.h"
-#include "netlink/family.h"
-#include "registry.h"
-#include "system.h"
+#include "control/debugfs.h"
+#include "control/netlink/family.h"
+#include "arena/admin.h"
+#include "arena/system.h"
 #include "trace.h"
-#include "worker.h"
+#include "arena/worker.h"
 
 static int __init tlsf_init(void)
 {

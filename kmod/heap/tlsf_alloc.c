@@ -130,12 +130,12 @@ static TLSF_INLINE struct tlsf_block *take(struct tlsf_heap *heap, size_t size, 
 	return split(heap, list, run ? most : size, run);
 }
 
-struct tlsf_block *tlsf_take(struct tlsf_heap *restrict heap, size_t size)
+struct tlsf_block *tlsf_block_alloc(struct tlsf_heap *restrict heap, size_t size)
 {
 	return take(heap, size, size, false);
 }
 
-struct tlsf_block *tlsf_take_run(struct tlsf_heap *restrict heap, size_t size, size_t most)
+struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *restrict heap, size_t size, size_t most)
 {
 	return take(heap, size, most, true);
 }
@@ -168,13 +168,13 @@ static TLSF_INLINE size_t find_aligned(const struct tlsf_heap *heap, size_t size
 	return head_fits(heap, list, size, align) ? list : tlsf_list_after(heap, list);
 }
 
-struct tlsf_block *tlsf_take_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align)
+struct tlsf_block *tlsf_block_alloc_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align)
 {
 	tlsf_off_t at;
 	size_t list;
 
 	if (align <= TLSF_GRAIN)
-		return tlsf_take(heap, size);
+		return tlsf_block_alloc(heap, size);
 	list = find_aligned(heap, size, align);
 	at = list == TLSF_NO_LIST ? 0 : heap->head[list];
 	if ((!at || tail_is_smaller(heap, at)) &&
@@ -213,9 +213,9 @@ struct tlsf_block *tlsf_search_step(struct tlsf_heap *heap, struct tlsf_search *
 	return NULL;
 }
 
-struct tlsf_block *tlsf_take_any(struct tlsf_heap *heap, size_t size, size_t align)
+struct tlsf_block *tlsf_block_search(struct tlsf_heap *heap, size_t size, size_t align)
 {
-	struct tlsf_block *block = tlsf_take_aligned(heap, size, align);
+	struct tlsf_block *block = tlsf_block_alloc_aligned(heap, size, align);
 	struct tlsf_search search;
 
 	tlsf_search_start(&search, size, align);
@@ -235,14 +235,14 @@ void *tlsf_heap_alloc_aligned(struct tlsf_heap *heap, size_t size, size_t align)
 {
 	if (!tlsf_possible(size) || !tlsf_valid_alignment(align))
 		return NULL;
-	return tlsf_hand_out(heap, tlsf_take_aligned(heap, tlsf_size_for(size), align));
+	return tlsf_hand_out(heap, tlsf_block_alloc_aligned(heap, tlsf_size_for(size), align));
 }
 
 void *tlsf_heap_search(struct tlsf_heap *heap, size_t size, size_t align)
 {
 	if (!tlsf_possible(size) || !tlsf_valid_alignment(align))
 		return NULL;
-	return tlsf_hand_out(heap, tlsf_take_any(heap, tlsf_size_for(size), align));
+	return tlsf_hand_out(heap, tlsf_block_search(heap, tlsf_size_for(size), align));
 }
 
 void *tlsf_heap_zalloc(struct tlsf_heap *heap, size_t size)

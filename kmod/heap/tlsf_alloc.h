@@ -17,28 +17,28 @@ struct tlsf_search {
 	tlsf_off_t at;		/* the next candidate, or 0 for the first on @list */
 };
 
-struct tlsf_block *tlsf_take(struct tlsf_heap *heap, size_t size);
-struct tlsf_block *tlsf_take_aligned(struct tlsf_heap *heap, size_t size, size_t align);
+struct tlsf_block *tlsf_block_alloc(struct tlsf_heap *heap, size_t size);
+struct tlsf_block *tlsf_block_alloc_aligned(struct tlsf_heap *heap, size_t size, size_t align);
 
 /* One block of @size times a power of two, up to @most, from where one of @size fits best. */
-struct tlsf_block *tlsf_take_run(struct tlsf_heap *heap, size_t size, size_t most);
+struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *heap, size_t size, size_t most);
 
 /* Tries one free block. */
 struct tlsf_block *tlsf_search_step(struct tlsf_heap *heap, struct tlsf_search *search);
-struct tlsf_block *tlsf_take_any(struct tlsf_heap *heap, size_t size, size_t align);
+struct tlsf_block *tlsf_block_search(struct tlsf_heap *heap, size_t size, size_t align);
 
 /* Frees a used block in any state, which the caller has checked. */
-enum tlsf_status tlsf_give(struct tlsf_heap *heap, struct tlsf_block *block);
+enum tlsf_status tlsf_block_free(struct tlsf_heap *heap, struct tlsf_block *block);
 
 /* Frees @size bytes of a used block's end, at @rest. */
-enum tlsf_status tlsf_give_rest(struct tlsf_heap *heap, struct tlsf_block *rest, size_t size);
+enum tlsf_status tlsf_block_free_rest(struct tlsf_heap *heap, struct tlsf_block *rest, size_t size);
 
 /* Changes a used block's size where it is. */
-enum tlsf_status tlsf_stretch(struct tlsf_heap *heap, struct tlsf_block *block, size_t size);
+enum tlsf_status tlsf_block_resize(struct tlsf_heap *heap, struct tlsf_block *block, size_t size);
 
 /*
  * Grows a block backwards, to at least @size, and gives its new header. The
- * caller then moves the payload down, and trims with tlsf_stretch().
+ * caller then moves the payload down, and trims with tlsf_block_resize().
  */
 struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *block,
 				     size_t size);

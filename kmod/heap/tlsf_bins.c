@@ -103,7 +103,7 @@ static TLSF_INLINE void stock(struct tlsf_cache *cache, const struct tlsf_heap *
 static TLSF_OUTLINE void stock_more(struct tlsf_cache *cache, struct tlsf_heap *heap, size_t size,
 				    size_t want)
 {
-	struct tlsf_block *run = tlsf_take_run(heap, size, want);
+	struct tlsf_block *run = tlsf_block_alloc_run(heap, size, want);
 
 	if (run)
 		stock(cache, heap, tlsf_bin_below(size), run, size, 0);
@@ -117,10 +117,10 @@ static TLSF_INLINE struct tlsf_block *take_batch(struct tlsf_cache *cache, struc
 	struct tlsf_block *block;
 
 	if (cache->room < (ptrdiff_t)want || !tlsf_cache_keeps(cache, size))
-		return tlsf_take(heap, size);
+		return tlsf_block_alloc(heap, size);
 	if (cache->batch[bin] < TLSF_REFILL_ORDER && want < TLSF_REFILL_BYTES)
 		cache->batch[bin]++;
-	block = tlsf_take_run(heap, size, want);
+	block = tlsf_block_alloc_run(heap, size, want);
 	if (!block)
 		return NULL;
 	got = tlsf_size(block);
@@ -146,7 +146,7 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
 		return NULL;
 	}
 	block = take_batch(cache, heap, taken);
-	return block || taken == size ? block : tlsf_take(heap, size);
+	return block || taken == size ? block : tlsf_block_alloc(heap, size);
 }
 
 /* An aligned search is too dear to make twice, so this rounds only if that is sure to fit. */
@@ -159,7 +159,7 @@ size_t tlsf_round_if_roomy(const struct tlsf_heap *heap, size_t size, size_t ali
 	return rounded;
 }
 
-struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
+struct tlsf_block *tlsf_cache_refill_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					   size_t request, size_t align)
 {
 	size_t size = tlsf_size_for(request);
@@ -167,10 +167,10 @@ struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf
 	cache->aligned = true;
 	if (wants_rounding(cache, size, tlsf_bin_above(request)))
 		size = tlsf_round_if_roomy(heap, size, align);
-	return tlsf_take_aligned(heap, size, align);
+	return tlsf_block_alloc_aligned(heap, size, align);
 }
 
-struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *restrict cache,
+struct tlsf_block *tlsf_cache_pop_aligned(struct tlsf_cache *restrict cache,
 				  const struct tlsf_heap *restrict heap, size_t request,
 				  size_t align)
 {
@@ -299,7 +299,7 @@ static TLSF_INLINE struct tlsf_block *join(struct tlsf_cache *cache, struct tlsf
 static TLSF_INLINE int effort_to_give(const struct tlsf_heap *heap, const struct tlsf_block *block)
 {
 	return TLSF_GIVE_EFFORT +
-	       TLSF_MERGE_EFFORT * (tlsf_follows_free(block) + tlsf_might_stretch(heap, block));
+	       TLSF_MERGE_EFFORT * (tlsf_follows_free(block) + tlsf_might_grow(heap, block));
 }
 
 /*
@@ -317,7 +317,7 @@ static enum tlsf_status spill(struct tlsf_cache *restrict cache, struct tlsf_hea
 			cache->batch[cache->hand] = 0;
 			block = join(cache, heap, cache->hand, block, &effort);
 			effort -= effort_to_give(heap, block);
-			status = tlsf_give(heap, block);
+			status = tlsf_block_free(heap, block);
 		} else if (cache->bin[cache->hand]) {
 			status = abandon(cache, heap);
 		} else if (tlsf_cache_held(cache)) {
@@ -340,7 +340,7 @@ enum tlsf_status tlsf_cache_evict(struct tlsf_cache *cache, struct tlsf_heap *he
 {
 	size_t size = tlsf_size(block);
 	int effort = TLSF_SPILL_EFFORT - effort_to_give(heap, block);
-	enum tlsf_status status = tlsf_give(heap, block);
+	enum tlsf_status status = tlsf_block_free(heap, block);
 
 	if (status || (cache->room >= 0 && tlsf_too_large_for(cache, size)))
 		return status;

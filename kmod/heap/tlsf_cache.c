@@ -66,7 +66,7 @@ static TLSF_OUTLINE void *alloc_uncached(struct tlsf_cache *cache, size_t size, 
 	struct tlsf_block *block = NULL;
 
 	if (tlsf_possible(size))
-		block = tlsf_take_aligned(cache->heap, tlsf_size_for(size), align);
+		block = tlsf_block_alloc_aligned(cache->heap, tlsf_size_for(size), align);
 	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, align);
 }
 
@@ -122,9 +122,9 @@ static TLSF_OUTLINE void *aligned_missed(struct tlsf_cache *cache, size_t size, 
 
 	if (!tlsf_cache_serves(size))
 		return alloc_uncached(cache, size, align);
-	block = is_current(cache) ? tlsf_cache_dig(cache, cache->heap, size, align) : NULL;
+	block = is_current(cache) ? tlsf_cache_pop_aligned(cache, cache->heap, size, align) : NULL;
 	if (!block)
-		block = tlsf_cache_take_aligned(cache, catch_up(cache), size, align);
+		block = tlsf_cache_refill_aligned(cache, catch_up(cache), size, align);
 	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, align);
 }
 
@@ -150,7 +150,7 @@ static TLSF_OUTLINE enum tlsf_status free_any_size(struct tlsf_cache *restrict c
 						   size_t size)
 {
 	if (tlsf_unlikely(size > TLSF_CACHE_MAX_BLOCK))
-		return tlsf_give(cache->heap, tlsf_block_of(ptr));
+		return tlsf_block_free(cache->heap, tlsf_block_of(ptr));
 	return tlsf_cache_put(cache, cache->heap, ptr, size) ? TLSF_OK : free_missed(cache, ptr);
 }
 
@@ -236,7 +236,7 @@ static TLSF_OUTLINE void *realloc_missed(struct tlsf_cache *cache, void *ptr, si
 
 	if (!tlsf_cache_serves(size))
 		return realloc_in_heap(cache, ptr, size);
-	if (!tlsf_stretch(cache->heap, block, tlsf_size_for(size)))
+	if (!tlsf_block_resize(cache->heap, block, tlsf_size_for(size)))
 		return tlsf_hand_out(cache->heap, block);
 	if (size < length)
 		return NULL;	/* only corruption stops a block from shrinking */

@@ -39,11 +39,11 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, struct tlsf_heap 
 				     size_t request);
 
 /* Allocates an aligned block after a miss, at a size that will come back to the same bin. */
-struct tlsf_block *tlsf_cache_take_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
+struct tlsf_block *tlsf_cache_refill_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					   size_t request, size_t align);
 
 /* Looks for an aligned block among the first few of a bin. It needs no lock either. */
-struct tlsf_block *tlsf_cache_dig(struct tlsf_cache *cache, const struct tlsf_heap *heap,
+struct tlsf_block *tlsf_cache_pop_aligned(struct tlsf_cache *cache, const struct tlsf_heap *heap,
 				  size_t request, size_t align);
 
 /*
@@ -235,7 +235,7 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_miss(struct tlsf_cache *cache,
 	struct tlsf_block *block = NULL;
 
 	if (align > TLSF_GRAIN)
-		return tlsf_cache_take_aligned(cache, heap, request, align);
+		return tlsf_cache_refill_aligned(cache, heap, request, align);
 	if (depot)
 		block = tlsf_cache_draw(cache, depot, heap, request);
 	return block ?: tlsf_cache_refill(cache, heap, request);
@@ -263,7 +263,7 @@ static TLSF_INLINE bool tlsf_cache_close_enough(size_t have, size_t request)
 }
 
 /* Whether free space follows a used block; only a hint if read without the lock. */
-static TLSF_INLINE bool tlsf_might_stretch(const struct tlsf_heap *heap,
+static TLSF_INLINE bool tlsf_might_grow(const struct tlsf_heap *heap,
 					   const struct tlsf_block *block)
 {
 	tlsf_off_t end = tlsf_after(tlsf_offset(heap, block), tlsf_size(block));

@@ -94,12 +94,12 @@ static TLSF_INLINE enum tlsf_status give(struct tlsf_heap *heap, struct tlsf_blo
 	return rewind_to(heap, block);
 }
 
-enum tlsf_status tlsf_give(struct tlsf_heap *restrict heap, struct tlsf_block *block)
+enum tlsf_status tlsf_block_free(struct tlsf_heap *restrict heap, struct tlsf_block *block)
 {
 	return give(heap, block, tlsf_size(block), false);
 }
 
-enum tlsf_status tlsf_give_rest(struct tlsf_heap *restrict heap, struct tlsf_block *rest,
+enum tlsf_status tlsf_block_free_rest(struct tlsf_heap *restrict heap, struct tlsf_block *rest,
 				size_t size)
 {
 	return give(heap, rest, size, true);

@@ -17,7 +17,7 @@ enum tlsf_status tlsf_heap_put(struct tlsf_heap *heap, void *ptr, bool *freed)
 	enum tlsf_status status = tlsf_unref(heap, ptr, &last);
 
 	if (last)
-		status = tlsf_give(heap, tlsf_block_of(ptr));
+		status = tlsf_block_free(heap, tlsf_block_of(ptr));
 	if (freed)
 		*freed = last && !status;
 	tlsf_diagnose(heap);
@@ -47,9 +47,9 @@ static size_t judge(struct tlsf_heap *heap, struct tlsf_block *block,
 	size_t size = tlsf_size(block);
 	bool kept = keep && keep(tlsf_payload(block), ctx);
 
-	tlsf_acquit(heap, block);
+	tlsf_putback(heap, block);
 	heap->garbage -= (tlsf_count_t)size;
-	return kept || tlsf_give(heap, block) ? 0 : size;
+	return kept || tlsf_block_free(heap, block) ? 0 : size;
 }
 
 size_t tlsf_heap_collect(struct tlsf_heap *heap, bool (*keep)(void *ptr, void *ctx), void *ctx)
@@ -65,7 +65,7 @@ size_t tlsf_heap_collect(struct tlsf_heap *heap, bool (*keep)(void *ptr, void *c
 			tlsf_damaged(heap, status);
 			break;
 		}
-		block = tlsf_summon(heap, &walk);
+		block = tlsf_isolate(heap, &walk);
 		if (block)
 			freed += judge(heap, block, keep, ctx);
 	}

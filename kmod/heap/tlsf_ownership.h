@@ -35,10 +35,10 @@ static TLSF_INLINE enum tlsf_status tlsf_unref(const struct tlsf_heap *heap, con
 }
 
 /*
- * The block that a walk has just found, if it is garbage. Until tlsf_acquit()
+ * The block that a walk has just found, if it is garbage. Until tlsf_putback()
  * nothing else can free it, so the walk can be resumed from it.
  */
-static inline struct tlsf_block *tlsf_summon(struct tlsf_heap *heap, const struct tlsf_walk *walk)
+static inline struct tlsf_block *tlsf_isolate(struct tlsf_heap *heap, const struct tlsf_walk *walk)
 {
 	struct tlsf_block *block = tlsf_block_of(walk->block.ptr);
 
@@ -50,7 +50,7 @@ static inline struct tlsf_block *tlsf_summon(struct tlsf_heap *heap, const struc
 }
 
 /* Makes it live again, for the collector to keep or free, and resumes the walk. */
-static inline void tlsf_acquit(struct tlsf_heap *heap, struct tlsf_block *block)
+static inline void tlsf_putback(struct tlsf_heap *heap, struct tlsf_block *block)
 {
 	tlsf_set_use(heap, block, 0);
 	tlsf_walk_resume(heap, block);

@@ -27,14 +27,14 @@ static TLSF_OUTLINE enum tlsf_status shorten(struct tlsf_heap *restrict heap,
 					     struct tlsf_block *block, size_t size)
 {
 	size_t less = tlsf_size(block) - size;
-	enum tlsf_status status = tlsf_give_rest(heap, tlsf_beyond(block, size), less);
+	enum tlsf_status status = tlsf_block_free_rest(heap, tlsf_beyond(block, size), less);
 
 	if (!status)
 		tlsf_change_size(block, -less);
 	return status;
 }
 
-enum tlsf_status tlsf_stretch(struct tlsf_heap *restrict heap, struct tlsf_block *block,
+enum tlsf_status tlsf_block_resize(struct tlsf_heap *restrict heap, struct tlsf_block *block,
 			      size_t size)
 {
 	size_t have = tlsf_size(block), more = size - have;
@@ -63,7 +63,7 @@ struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *
 	padding = tlsf_padding(prev, tlsf_alignment(state));
 	moved = tlsf_beyond(prev, padding);
 	gain = tlsf_free_size(prev) - padding;
-	if (gain + tlsf_size(block) < size && tlsf_stretch(heap, block, size - gain))
+	if (gain + tlsf_size(block) < size && tlsf_block_resize(heap, block, size - gain))
 		return NULL;
 	size = gain + tlsf_size(block);
 	tlsf_unlist(heap, prev);
@@ -80,21 +80,21 @@ struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *
 static struct tlsf_block *move(struct tlsf_heap *heap, struct tlsf_block *block, size_t size,
 			       size_t align)
 {
-	struct tlsf_block *moved = tlsf_take_aligned(heap, size, align);
+	struct tlsf_block *moved = tlsf_block_alloc_aligned(heap, size, align);
 	size_t length = tlsf_payload_size(block);
 
 	if (!moved) {
 		moved = tlsf_claim_before(heap, block, size);
 		if (moved) {
 			tlsf_copy(tlsf_payload(moved), tlsf_payload(block), length);
-			tlsf_stretch(heap, moved, size);
+			tlsf_block_resize(heap, moved, size);
 			return moved;
 		}
-		moved = tlsf_take_any(heap, size, align);
+		moved = tlsf_block_search(heap, size, align);
 	}
 	if (moved) {
 		tlsf_copy(tlsf_payload(moved), tlsf_payload(block), length);
-		tlsf_give(heap, block);
+		tlsf_block_free(heap, block);
 	}
 	return moved;
 }
@@ -114,7 +114,7 @@ void *tlsf_heap_realloc(struct tlsf_heap *heap, void *ptr, size_t size)
 	if (!tlsf_possible(size) || tlsf_check_sole(heap, ptr, &state))
 		return NULL;
 	block = tlsf_block_of(ptr);
-	status = tlsf_stretch(heap, block, tlsf_size_for(size));
+	status = tlsf_block_resize(heap, block, tlsf_size_for(size));
 	if (status == TLSF_NO_ROOM)
 		block = move(heap, block, tlsf_size_for(size), tlsf_alignment(state));
 	else if (status)
@@ -126,7 +126,7 @@ bool tlsf_heap_resize(struct tlsf_heap *heap, void *ptr, size_t size)
 {
 	tlsf_word_t state;
 	bool done = tlsf_possible(size) && !tlsf_check_sole(heap, ptr, &state) &&
-		    !tlsf_stretch(heap, tlsf_block_of(ptr), tlsf_size_for(size));
+		    !tlsf_block_resize(heap, tlsf_block_of(ptr), tlsf_size_for(size));
 
 	tlsf_diagnose(heap);
 	return done;

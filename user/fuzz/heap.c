@@ -2,7 +2,7 @@
 /* A libFuzzer target: its input is a script of operations for the heap's model. */
 #include <stdlib.h>
 
-#include "heap_model.h"
+#include "model.h"
 
 void shim_end_case(struct kunit *test, enum kunit_status status)
 {

@@ -51,7 +51,7 @@ static void give(struct arena *arena, struct tlsf_block *block, bool may_spill)
 	if (cached && may_spill)
 		tlsf_cache_overflow(tuned_cache(arena), arena->depot, &arena->heap, block);
 	else
-		tlsf_give(&arena->heap, block);
+		tlsf_block_free(&arena->heap, block);
 }
 
 static void flush(struct tlsf_cache *cache, struct tlsf_heap *heap)
@@ -87,7 +87,7 @@ static struct tlsf_block *take(struct arena *arena, size_t size, size_t align)
 
 	if (!goes_to_cache(arena, size))
 		return search(arena, size, align);
-	block = align > TLSF_GRAIN ? tlsf_cache_dig(arena->cache, heap, size, align) :
+	block = align > TLSF_GRAIN ? tlsf_cache_pop_aligned(arena->cache, heap, size, align) :
 				     tlsf_cache_hit(arena->cache, heap, size);
 	return block ?: tlsf_cache_miss(tuned_cache(arena), arena->depot, heap, size, align) ?:
 	       search(arena, size, align);
@@ -108,15 +108,15 @@ static struct tlsf_block *make_room(struct arena *arena, struct tlsf_block *old,
 	struct tlsf_heap *heap = &arena->heap;
 	struct tlsf_block *block;
 
-	if (!tlsf_stretch(heap, old, size))
+	if (!tlsf_block_resize(heap, old, size))
 		return old;
-	block = tlsf_take_aligned(heap, goes_to_cache(arena, size - TLSF_HEADER) ?
+	block = tlsf_block_alloc_aligned(heap, goes_to_cache(arena, size - TLSF_HEADER) ?
 				  tlsf_round_if_roomy(heap, size, align) : size, align);
 	if (block)
 		return replace(arena, old, block);
 	block = tlsf_claim_before(heap, old, size);
 	if (block)
-		tlsf_stretch(heap, block, size);
+		tlsf_block_resize(heap, block, size);
 	return block;
 }
 
@@ -129,10 +129,10 @@ static struct tlsf_block *resize(struct arena *arena, struct tlsf_block *old, si
 
 	if (size <= tlsf_size(old)) {
 		if (!arena->cache || !tlsf_cache_close_enough(tlsf_size(old), payload))
-			tlsf_stretch(heap, old, size);
+			tlsf_block_resize(heap, old, size);
 		return old;
 	}
-	if (goes_to_cache(arena, payload) && !tlsf_might_stretch(heap, old))
+	if (goes_to_cache(arena, payload) && !tlsf_might_grow(heap, old))
 		block = align > TLSF_GRAIN ?
 			tlsf_cache_hit_aligned(arena->cache, heap, payload, align) :
 			tlsf_cache_hit_above(arena->cache, heap, payload);

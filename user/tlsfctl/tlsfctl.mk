@@ -21,12 +21,12 @@ build/tlsfctl-objects/%.o: %.c VERSION
 	$(CC) $(USER_CPPFLAGS) $(TLSFCTL_CPPFLAGS) $(CPPFLAGS) $(USER_CFLAGS) $(CFLAGS) -MMD -MP \
 		-c -o $@ $<
 
--include $(TLSFCTL_OBJECTS:.o=.d) build/tlsfctl-objects/user/tlsfctl/test/simulate.d
+-include $(TLSFCTL_OBJECTS:.o=.d) build/tlsfctl-objects/user/tests/tlsfctl/simulate.d
 
-build/simulate: build/tlsfctl-objects/user/tlsfctl/test/simulate.o \
+build/simulate: build/tlsfctl-objects/user/tests/tlsfctl/simulate.o \
 		$(filter-out %/main.o,$(TLSFCTL_OBJECTS))
 	$(TLSFCTL_LINK)
 
-build/spoil.so: user/tlsfctl/test/spoil.c uapi/linux/tlsf_netlink.h
+build/spoil.so: user/tests/tlsfctl/spoil.c uapi/linux/tlsf_netlink.h
 	@mkdir -p $(@D)
 	$(CC) $(USER_CPPFLAGS) $(TLSFCTL_CPPFLAGS) $(USER_CFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<

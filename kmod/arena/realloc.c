@@ -1,0 +1,275 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Changing a block's size. Bytes are copied and cleared with the arena unlocked. */
+#include <linux/export.h>
+
+#include "alloc.h"
+#include "compat.h"
+#include "cpu_cache.h"
+#include "free.h"
+#include "report.h"
+#include "shortage.h"
+#include "trace.h"
+
+/* A block on its way to a new size. begin() sets all of it, more cheaply than clearing would. */
+struct change {
+	struct tlsf_request request;
+	struct tlsf_block *block;
+	size_t size;		/* of the block that the request needs */
+	size_t usable;		/* before */
+};
+
+static __always_inline bool begin(struct tlsf_arena *arena, struct change *change, void *ptr,
+				  size_t size, gfp_t gfp, unsigned long caller)
+{
+	tlsf_word_t state;
+
+	if (tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state), caller))
+		return false;
+	change->request = (struct tlsf_request){
+		size, tlsf_alignment(state), gfp | arena->gfp, caller
+	};
+	change->block = tlsf_block_of(ptr);
+	change->size = tlsf_size_for(tlsf_payload_for(arena, size));
+	change->usable = tlsf_usable(arena, change->block);
+	tlsf_payload_check(arena, change->block, caller);
+	return true;
+}
+
+/* Must come before the old address can be handed out again. */
+static __always_inline void trace_move(struct tlsf_arena *arena, const struct change *change,
+				       const struct tlsf_block *block)
+{
+	trace_tlsf_realloc(arena->name, tlsf_payload(change->block), tlsf_payload(block),
+			   change->request.size);
+}
+
+/*
+ * What a shrunk block has beyond the request is always cleared: a later realloc
+ * with __GFP_ZERO may add those bytes without knowing that they were once used.
+ */
+static __always_inline void *finish(struct tlsf_arena *arena, struct change *change,
+				    struct tlsf_block *block)
+{
+	struct tlsf_request *request = &change->request;
+
+	if (request->size < change->usable)
+		request->gfp |= __GFP_ZERO;
+	tlsf_payload_ready(arena, block, min(request->size, change->usable), request);
+	return tlsf_payload(block);
+}
+
+/* If an NMI cannot have the lock, the block just stays larger. */
+static noinline void trim(struct tlsf_arena *arena, struct tlsf_block *block, size_t size)
+{
+	size_t have = tlsf_size(block);
+	unsigned long irqs;
+
+	if (size == have || tlsf_cannot_untrack())
+		return;
+	tlsf_payload_wipe(arena, (void *)block + size, have - size);
+	if (!tlsf_lock_any(arena, irqs))
+		return;
+	if (!arena->heap.damage)
+		tlsf_block_resize(&arena->heap, block, size);
+	tlsf_unlock(arena, irqs);
+}
+
+/* For a block that is large enough by now. */
+static __always_inline void *stay(struct tlsf_arena *arena, struct change *change)
+{
+	struct tlsf_block *block = change->block;
+	size_t have = tlsf_size(block);
+
+	tlsf_payload_recall(arena, block);
+	if (have > change->size && (!tlsf_route(arena, caching) ||
+				    !tlsf_cache_close_enough(have, change->size - TLSF_HEADER)))
+		trim(arena, block, change->size);
+	trace_move(arena, change, block);
+	return finish(arena, change, block);
+}
+
+static noinline void *move_down(struct tlsf_arena *arena, struct change *change,
+				struct tlsf_block *block)
+{
+	tlsf_untrack(arena, change->block);
+	tlsf_shadow(tlsf_payload(block), tlsf_payload_size(block), TLSF_SHADOW_OPEN);
+	memmove(tlsf_payload(block), tlsf_payload(change->block), change->usable);
+	trace_move(arena, change, block);
+	trim(arena, block, change->size);
+	return finish(arena, change, block);
+}
+
+static __always_inline void *move_to(struct tlsf_arena *arena, struct change *change,
+				     struct tlsf_block *block)
+{
+	struct tlsf_block *old = change->block;
+
+	tlsf_payload_recall(arena, old);
+	tlsf_shadow(tlsf_payload(block), tlsf_payload_size(block), TLSF_SHADOW_OPEN);
+	memcpy(tlsf_payload(block), tlsf_payload(old), change->usable);
+	trace_move(arena, change, block);
+	tlsf_payload_wipe(arena, tlsf_payload(old), tlsf_payload_size(old));
+	tlsf_recycle(arena, old);
+	return finish(arena, change, block);
+}
+
+enum room { ROOM_NONE, ROOM_CONTENDED, ROOM_HERE, ROOM_ELSEWHERE, ROOM_BELOW };
+
+/* A size that the caches will find again, if there is clearly room for that. */
+static size_t size_elsewhere(const struct tlsf_arena *arena, const struct change *change)
+{
+	size_t payload = change->size - TLSF_HEADER;
+
+	if (!tlsf_goes_to_cache(arena, payload))
+		return change->size;
+	return tlsf_round_if_roomy(&arena->heap, change->size, change->request.align);
+}
+
+static __always_inline enum room find_room(struct tlsf_arena *arena, struct change *change,
+					   bool may_move, struct tlsf_block **block)
+{
+	struct tlsf_heap *heap = &arena->heap;
+
+	if (!heap->damage && !tlsf_block_resize(heap, change->block, change->size))
+		return ROOM_HERE;
+	if (!may_move || heap->damage)
+		return ROOM_NONE;
+	*block = tlsf_block_alloc_aligned(heap, size_elsewhere(arena, change), change->request.align);
+	if (*block) {
+		arena->allocs++;
+		return ROOM_ELSEWHERE;
+	}
+	if (!heap->damage && !tlsf_cannot_untrack())
+		*block = tlsf_claim_before(heap, change->block, change->size);
+	return *block ? ROOM_BELOW : ROOM_NONE;
+}
+
+/* Finds a larger block room in bounded time, under one hold of the lock. */
+static enum room make_room(struct tlsf_arena *arena, struct change *change, bool may_move,
+			   struct tlsf_block **block)
+{
+	unsigned long irqs;
+	enum room room;
+
+	if (!tlsf_lock_any(arena, irqs))
+		return ROOM_CONTENDED;
+	room = find_room(arena, change, may_move, block);
+	if (room != ROOM_NONE)
+		tlsf_watch_level(arena);
+	tlsf_unlock(arena, irqs);
+	return room;
+}
+
+static noinline void *grow(struct tlsf_arena *arena, struct change *change)
+{
+	struct tlsf_block *block = NULL;
+	enum room room = make_room(arena, change, true, &block);
+
+	if (room == ROOM_NONE && gfpflags_allow_blocking(change->request.gfp)) {
+		block = tlsf_wait(arena, &change->request);
+		/* Its flush may have freed a neighbour, even if it found no block. */
+		room = block ? ROOM_ELSEWHERE : make_room(arena, change, true, &block);
+	}
+	switch (room) {
+	case ROOM_HERE:
+		return stay(arena, change);
+	case ROOM_ELSEWHERE:
+		return move_to(arena, change, block);
+	case ROOM_BELOW:
+		return move_down(arena, change, block);
+	default:
+		tlsf_give_up(arena, &change->request, room == ROOM_CONTENDED);
+		return NULL;
+	}
+}
+
+/* A cached block is the quickest, unless the old one might grow where it is. */
+static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const struct change *change)
+{
+	size_t payload = change->size - TLSF_HEADER;
+
+	if (!tlsf_goes_to_cache(arena, payload) || tlsf_might_grow(&arena->heap, change->block))
+		return NULL;
+	return tlsf_cpu_hit(arena, payload, change->request.align);
+}
+
+/**
+ * tlsf_realloc() - change a block's size, moving it if need be
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block with one reference, or NULL to allocate.
+ * @size: Bytes wanted, or 0 to free.
+ * @gfp: As for tlsf_alloc(). For %__GFP_ZERO to clear all the bytes added, the
+ *	block must have been allocated and always grown with it.
+ *
+ * Context: As tlsf_alloc(), plus the time to copy the block.
+ * Return: The block, with its alignment kept, in place of @ptr; or NULL, and
+ * unless @size was 0 the caller still owns @ptr, unchanged.
+ */
+void *tlsf_realloc(struct tlsf_arena *arena, void *ptr, size_t size, gfp_t gfp)
+{
+	struct change change __uninitialized;
+	struct tlsf_block *block;
+
+	if (!ptr)
+		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
+	if (!size) {
+		tlsf_free_for(arena, ptr, _RET_IP_);
+		return NULL;
+	}
+	tlsf_check_context(gfp);
+	if (!begin(arena, &change, ptr, size, gfp, _RET_IP_) || !tlsf_admit(arena, &change.request))
+		return NULL;
+	if (change.size <= tlsf_size(change.block))
+		return stay(arena, &change);
+	block = hit(arena, &change);
+	return block ? move_to(arena, &change, block) : grow(arena, &change);
+}
+EXPORT_SYMBOL_GPL(tlsf_realloc);
+
+/**
+ * tlsf_resize() - change a block's size without moving it
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block with one reference.
+ * @size: Bytes wanted; not 0. Those added are cleared if the arena clears
+ *	every payload, or with ``init_on_alloc``.
+ *
+ * Context: Any.
+ * Return: Whether it was done. A refusal for lack of room is not a failure.
+ */
+bool tlsf_resize(struct tlsf_arena *arena, void *ptr, size_t size)
+{
+	struct change change __uninitialized;
+
+	if (!begin(arena, &change, ptr, size, GFP_NOWAIT, _RET_IP_) || size - 1 >= TLSF_MAX_ALLOC ||
+	    tlsf_arena_frozen(arena))
+		return false;
+	if (change.size > tlsf_size(change.block) &&
+	    make_room(arena, &change, false, NULL) != ROOM_HERE)
+		return false;
+	return stay(arena, &change);
+}
+EXPORT_SYMBOL_GPL(tlsf_resize);
+
+/**
+ * tlsf_usable_size() - how much of a block may be used
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block that is live or potential garbage, or NULL.
+ *
+ * KASAN guards the bytes beyond the size asked for until this is called.
+ *
+ * Context: Any.
+ * Return: At least the size asked for, and just that in a debug arena; 0 for
+ * NULL and on misuse.
+ */
+size_t tlsf_usable_size(struct tlsf_arena *arena, const void *ptr)
+{
+	const struct tlsf_block *block = tlsf_block_of(ptr);
+	size_t usable;
+
+	if (!ptr || tlsf_misused(arena, tlsf_check_readable(&arena->heap, ptr), _RET_IP_))
+		return 0;
+	usable = tlsf_usable(arena, block);
+	tlsf_shadow(ptr, ALIGN_DOWN(usable, TLSF_SHADOW_GRANULE), TLSF_SHADOW_OPEN);
+	return usable;
+}
+EXPORT_SYMBOL_GPL(tlsf_usable_size);

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reading an arena's accounts and its configuration. */
+#include <linux/export.h>
+
+#include "cpu_cache.h"
+#include "payload.h"
+#include "report.h"
+
+static void read_accounts(const struct tlsf_arena *arena, struct tlsf_stats *stats)
+{
+	const struct tlsf_heap *heap = &arena->heap;
+
+	*stats = (struct tlsf_stats){
+		.capacity = heap->capacity,
+		.peak_capacity = arena->peak_capacity,
+		.used = heap->used,
+		.peak_used = max_t(size_t, arena->peak_used, heap->peak),
+		.free = heap->usable - heap->used,
+		.overhead = heap->capacity - heap->usable,
+		.allocs = arena->allocs,
+		.frees = arena->frees,
+		.grows = arena->grows,
+		.shrinks = arena->shrinks,
+		.regions = arena->nr_regions,
+		.promoted = !!heap->recent,
+		.locks = arena->locks,
+	};
+}
+
+/* An NMI that finds the lock taken makes do with figures that may be changing. */
+static void read_heap(struct tlsf_arena *arena, struct tlsf_stats *stats)
+{
+	size_t largest = 0;
+	unsigned long irqs;
+
+	if (!tlsf_lock_any(arena, irqs)) {
+		read_accounts(arena, stats);
+		return;
+	}
+	arena->locks--;		/* nothing changes */
+	read_accounts(arena, stats);
+	if (!arena->heap.damage)
+		largest = tlsf_largest_block(&arena->heap);
+	tlsf_unlock(arena, irqs);
+	stats->largest = tlsf_request_within(arena->flags, largest);
+}
+
+static void read_failures(struct tlsf_arena *arena, struct tlsf_stats *stats)
+{
+	u64 *const counts[TLSF_FAILURES] = {
+		[TLSF_FAIL_FULL] = &stats->failed_full,
+		[TLSF_FAIL_FRAGMENTED] = &stats->failed_fragmented,
+		[TLSF_FAIL_GARBAGE] = &stats->failed_garbage,
+		[TLSF_FAIL_RESERVE] = &stats->failed_reserve,
+		[TLSF_FAIL_CONTENDED] = &stats->failed_contended,
+		[TLSF_FAIL_INJECTED] = &stats->failed_injected,
+	};
+
+	for (int i = 0; i < TLSF_FAILURES; i++) {
+		*counts[i] = (unsigned long)atomic_long_read(&arena->failures[i]);
+		stats->failures += *counts[i];
+	}
+	stats->misuses = (unsigned long)atomic_long_read(&arena->misuses);
+}
+
+/**
+ * tlsf_arena_stats() - read an arena's accounts
+ * @arena: The arena.
+ * @stats: Filled in. The figures are exact while nobody else uses the arena.
+ *
+ * Context: Any. Takes time in the number of CPUs. An NMI that finds the arena
+ * locked gets 0 for ``largest``.
+ */
+void tlsf_arena_stats(struct tlsf_arena *arena, struct tlsf_stats *stats)
+{
+	read_heap(arena, stats);
+	read_failures(arena, stats);
+	tlsf_caches_count(arena, stats);
+
+	/* The heap counts all three as used. They were read later, and may have grown. */
+	stats->garbage = min_t(u64, tlsf_arena_garbage(arena), stats->used);
+	stats->cached = min(stats->cached, stats->used - stats->garbage);
+	stats->used -= stats->garbage + stats->cached;
+}
+EXPORT_SYMBOL_GPL(tlsf_arena_stats);
+
+const char *tlsf_arena_name(const struct tlsf_arena *arena)
+{
+	return arena->name;
+}
+
+void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
+{
+	struct tlsf_event last_failure;
+
+	/* Not under the lock, which an interrupt of the event's writer may be waiting for. */
+	tlsf_last_event(arena, TLSF_EV_EXHAUSTED, &last_failure);
+	guard(raw_spinlock_irqsave)(&arena->lock);
+	*info = (struct tlsf_arena_info){
+		.id = arena->id,
+		.name = arena->name,
+		.owner = arena->owner,
+		.limits = arena->limits,
+		.flags = arena->flags,
+		.node = arena->node,
+		.fail_every = arena->fail_every,
+		.destroyed = arena->destroyed,
+		.corruption = arena->heap.damage ? tlsf_status_name(arena->heap.damage) : NULL,
+		.last_failure = last_failure,
+	};
+}
