@@ -9,7 +9,7 @@
 int tlsf_nl_arena_get(struct sk_buff *request, struct genl_info *info);
 int tlsf_nl_arena_dump_start(struct netlink_callback *cb);
 int tlsf_nl_arena_dump(struct sk_buff *skb, struct netlink_callback *cb);
-void tlsf_nl_notify(enum tlsf_event_type notice, const struct tlsf_event *event);
+void tlsf_nl_notify(enum tlsf_ev type, const struct tlsf_event *event);
 
 /* manage.c */
 int tlsf_nl_arena_new(struct sk_buff *request, struct genl_info *info);

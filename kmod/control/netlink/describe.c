@@ -128,18 +128,18 @@ static const u8 event_types[] = {
 	[TLSF_EV_CORRUPT] = TLSF_EVENT_CORRUPT,
 };
 
-static int put_event(struct sk_buff *skb, enum tlsf_event_type notice, const struct tlsf_event *event)
+static int put_event(struct sk_buff *skb, enum tlsf_ev type, const struct tlsf_event *event)
 {
 	void *header = genlmsg_put(skb, 0, 0, &tlsf_nl_family, 0, TLSF_CMD_EVENT);
 
-	if (!header || nla_put_u32(skb, TLSF_A_EVENT, event_types[notice]) ||
+	if (!header || nla_put_u32(skb, TLSF_A_EVENT, event_types[type]) ||
 	    put_incident(skb, TLSF_A_INCIDENT, event) || put_arena(skb, event->arena))
 		return -EMSGSIZE;
 	genlmsg_end(skb, header);
 	return 0;
 }
 
-void tlsf_nl_notify(enum tlsf_event_type notice, const struct tlsf_event *event)
+void tlsf_nl_notify(enum tlsf_ev type, const struct tlsf_event *event)
 {
 	struct sk_buff *skb;
 
@@ -147,7 +147,7 @@ void tlsf_nl_notify(enum tlsf_event_type notice, const struct tlsf_event *event)
 		return;
 
 	skb = genlmsg_new(GENLMSG_DEFAULT_SIZE, GFP_KERNEL | __GFP_NOWARN);
-	if (skb && !put_event(skb, notice, event)) {
+	if (skb && !put_event(skb, type, event)) {
 		genlmsg_multicast(&tlsf_nl_family, skb, 0, 0, GFP_KERNEL);
 		return;
 	}
