@@ -172,7 +172,7 @@ static bool within_heap(const struct tlsf_heap *heap, const void *address)
 {
 	tlsf_off_t at = tlsf_offset_of(heap, address);
 
-	return at >= heap->lo && at < tlsf_after(heap->hi, TLSF_MIN_BLOCK);
+	return tlsf_distance(heap->lo, at) < heap->span + TLSF_MIN_BLOCK - 1;
 }
 
 /* The next block of a pending list. A use after free may have written over the links. */

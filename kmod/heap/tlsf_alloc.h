@@ -89,8 +89,8 @@ static TLSF_INLINE void tlsf_absorbed(struct tlsf_heap *heap, const struct tlsf_
 {
 	tlsf_off_t start = tlsf_offset(heap, block);
 
-	if (tlsf_unlikely(heap->cursor) && heap->cursor > start &&
-	    heap->cursor < tlsf_after(start, size))
+	if (tlsf_unlikely(heap->cursor) && heap->cursor != start &&
+	    tlsf_distance(start, heap->cursor) < size)
 		heap->cursor = (tlsf_link_t)tlsf_after(start, size);
 }
 

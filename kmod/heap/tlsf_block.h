@@ -99,6 +99,12 @@ static TLSF_INLINE size_t tlsf_distance(tlsf_off_t from, tlsf_off_t to)
 	return (size_t)to - (size_t)from;
 }
 
+/* Offsets wrap where the regions span over half of the address space; addresses never do. */
+static TLSF_INLINE bool tlsf_below(const struct tlsf_heap *heap, tlsf_off_t a, tlsf_off_t b)
+{
+	return heap->base + (uintptr_t)a < heap->base + (uintptr_t)b;
+}
+
 /* For a pointer that has passed one of the checks below. */
 static TLSF_INLINE struct tlsf_block *tlsf_block_of(const void *ptr)
 {
@@ -131,10 +137,19 @@ static TLSF_INLINE size_t tlsf_size_for(size_t request)
 	return TLSF_BLOCK_SIZE(request);
 }
 
-/* Whether a block with links could start at @at, going by the heap's bounds. */
+/*
+ * Whether a block with links could start at @at, going by the heap's bounds. They
+ * follow the addresses, so NULL is never within them. A zeroed heap's are empty.
+ */
 static TLSF_INLINE bool tlsf_within(const struct tlsf_heap *heap, tlsf_off_t at)
 {
-	return tlsf_likely(at >= heap->lo) && tlsf_likely(at <= heap->hi);
+	return tlsf_likely(tlsf_distance(heap->lo, at) < heap->span);
+}
+
+/* The span of a heap whose last region has its end marker at @end. */
+static TLSF_INLINE size_t tlsf_span_to(const struct tlsf_heap *heap, tlsf_off_t end)
+{
+	return tlsf_distance(heap->lo, end) - TLSF_MIN_BLOCK + 1;
 }
 
 static TLSF_INLINE size_t tlsf_tail_size(const struct tlsf_heap *heap)
@@ -339,7 +354,7 @@ static TLSF_INLINE void tlsf_set_use(const struct tlsf_heap *heap, struct tlsf_b
 
 static TLSF_INLINE size_t tlsf_alignment(tlsf_word_t state)
 {
-	return (size_t)1 << (unsigned int)(state >> TLSF_ALIGN_SHIFT);
+	return (size_t)1 << tlsf_shift((unsigned int)(state >> TLSF_ALIGN_SHIFT));
 }
 
 static TLSF_INLINE tlsf_word_t tlsf_aligned_state(size_t align)
@@ -374,26 +389,23 @@ static TLSF_INLINE bool tlsf_state_ok(const struct tlsf_block *block, tlsf_word_
 	return !tlsf_padding(block, order ? tlsf_alignment(state) : TLSF_GRAIN);
 }
 
-/* The checks take any @ptr at all. This one reads what would be its tag. */
-static TLSF_INLINE bool tlsf_peek_tag(const struct tlsf_heap *heap, const void *ptr,
-				      tlsf_word_t *tag)
-{
-	if (!tlsf_within(heap, tlsf_offset_of(heap, ptr)) || (uintptr_t)ptr % TLSF_READ_ALIGN ||
-	    !TLSF_PEEK(*tag, &tlsf_block_of(ptr)->tag))
-		return false;
-	/* The tag vouches only for the part of a size that fits a size_t. */
-	return sizeof(tlsf_word_t) <= sizeof(size_t) ||
-	       !(tlsf_block_of(ptr)->size & TLSF_TOO_WIDE);
-}
-
-/* The same, with what would be its size. */
+/*
+ * The checks take any @ptr at all. This one reads what would be its tag and its
+ * size. Either can lie in an unmapped page while the other does not.
+ */
 static TLSF_INLINE bool tlsf_peek_header(const struct tlsf_heap *heap, const void *ptr,
 					 tlsf_word_t *tag, size_t *size)
 {
-	if (tlsf_unlikely(!tlsf_peek_tag(heap, ptr, tag)))
+	tlsf_word_t word;
+
+	if (tlsf_unlikely(!tlsf_within(heap, tlsf_offset_of(heap, ptr)) ||
+			  (uintptr_t)ptr % TLSF_READ_ALIGN ||
+			  !TLSF_PEEK(*tag, &tlsf_block_of(ptr)->tag) ||
+			  !TLSF_PEEK(word, &tlsf_block_of(ptr)->size)))
 		return false;
-	*size = tlsf_size(tlsf_block_of(ptr));
-	return true;
+	*size = (size_t)word & ~(size_t)TLSF_FLAGS;
+	/* The tag vouches only for the part of a size that fits a size_t. */
+	return sizeof(tlsf_word_t) <= sizeof(size_t) || !(word & TLSF_TOO_WIDE);
 }
 
 /* Whether @ptr is a block with one reference and no alignment. Gives its size if so. */
@@ -427,12 +439,13 @@ static TLSF_INLINE enum tlsf_status tlsf_check_live(const struct tlsf_heap *heap
 {
 	const struct tlsf_block *block;
 	tlsf_word_t tag, flags;
+	size_t size;
 
 	*state = 0;
-	if (tlsf_unlikely(!tlsf_peek_tag(heap, ptr, &tag)))
+	if (tlsf_unlikely(!tlsf_peek_header(heap, ptr, &tag, &size)))
 		return TLSF_BAD_POINTER;
 	block = tlsf_block_of(ptr);
-	tag -= tlsf_plain_tag(heap, tlsf_size(block));
+	tag -= tlsf_plain_tag(heap, size);
 	if (tlsf_likely(!tag))
 		return TLSF_OK;
 	flags = TLSF_LOAD(block->size) & (7 | TLSF_TOO_WIDE);

@@ -89,10 +89,12 @@ typedef size_t tlsf_count_t;
 /* The smallest index comes with the smallest fields, to keep within 320 bytes. */
 #if TLSF_LISTS == 64
 typedef tlsf_link_t tlsf_bound_t;
+typedef tlsf_count_t tlsf_span_t;
 typedef uint8_t tlsf_list_t;
 typedef uint16_t tlsf_tally_t;
 #else
 typedef tlsf_off_t tlsf_bound_t;
+typedef size_t tlsf_span_t;
 typedef uint16_t tlsf_list_t;
 typedef uint32_t tlsf_tally_t;
 #endif

@@ -49,7 +49,8 @@ enum tlsf_status {
 /* Private. Offsets count from @base, which makes them odd: 0 is "none". */
 struct tlsf_heap {
 	uintptr_t base;
-	tlsf_bound_t lo, hi;		/* the first and last places that a block can start */
+	tlsf_bound_t lo;		/* the block at the lowest address */
+	tlsf_span_t span;		/* every block starts less than this above it */
 	uint32_t key;
 	tlsf_link_t tail, tail_end;	/* free space that the bump pointer serves */
 	tlsf_link_t cursor;		/* a walk's next block; merges keep it valid */
@@ -277,7 +278,7 @@ void *tlsf_heap_search(struct tlsf_heap *heap, size_t size, size_t align);
  * @size: Bytes wanted, or 0 to free.
  *
  * Tries in place, then a bounded allocation, then the free block before @ptr,
- * and last tlsf_heap_search().
+ * and last tlsf_heap_search(). With a NULL @ptr it is tlsf_heap_alloc().
  *
  * Return: The block, or NULL with @ptr untouched.
  */

@@ -81,6 +81,9 @@ static inline void tlsf_clear(void *to, size_t n)
 /* A store that the compiler leaves apart: pairing it in a vector register costs more. */
 #define tlsf_store_alone(field, value) (*(__volatile__ __typeof__(field) *)&(field) = (value))
 
+/* A shift by this is in range by its form, so a sanitizer adds no check. CPUs mask for free. */
+#define tlsf_shift(count) ((count) & (TLSF_LONG_BITS - 1))
+
 /* The number of the highest bit set; @x is not 0. */
 static TLSF_INLINE unsigned int tlsf_top_bit(unsigned long x)
 {

@@ -20,7 +20,7 @@ static TLSF_INLINE size_t tlsf_list_of(size_t size)
 
 	if (size < 2 * TLSF_SMALLEST_CLASS)
 		return size >> TLSF_STEP_BITS;
-	shift = tlsf_top_bit(size) - TLSF_SUB_BITS;
+	shift = tlsf_shift(tlsf_top_bit(size) - TLSF_SUB_BITS);
 	list = ((shift - TLSF_STEP_BITS) << TLSF_SUB_BITS) + (size >> shift);
 	return tlsf_likely(list < TLSF_LISTS) ? list : TLSF_LISTS - 1;
 }
@@ -43,7 +43,7 @@ static TLSF_INLINE unsigned long tlsf_summary(const struct tlsf_heap *heap)
 
 static TLSF_INLINE void tlsf_flip_summary(struct tlsf_heap *heap, size_t word)
 {
-	heap->summary ^= 1UL << word;
+	heap->summary ^= 1UL << tlsf_shift(word);
 }
 #else
 static TLSF_INLINE unsigned long tlsf_summary(const struct tlsf_heap *heap)
@@ -62,11 +62,11 @@ static TLSF_INLINE void tlsf_flip_summary(struct tlsf_heap *heap, size_t word)
 static TLSF_INLINE size_t tlsf_list_after(const struct tlsf_heap *heap, size_t list)
 {
 	size_t word = list / TLSF_LONG_BITS;
-	unsigned long bits = heap->map[word] >> list % TLSF_LONG_BITS >> 1;
+	unsigned long bits = heap->map[word] >> tlsf_shift(list) >> 1;
 
 	if (bits)
 		return list + 1 + tlsf_low_bit(bits);
-	bits = tlsf_summary(heap) >> word >> 1;
+	bits = tlsf_summary(heap) >> tlsf_shift(word) >> 1;
 	if (!bits)
 		return TLSF_NO_LIST;
 	word += 1 + tlsf_low_bit(bits);
@@ -117,7 +117,7 @@ static TLSF_INLINE void tlsf_push(struct tlsf_heap *heap, size_t list, struct tl
 	}
 	if (tlsf_unlikely(!heap->map[word]))
 		tlsf_flip_summary(heap, word);
-	heap->map[word] |= 1UL << list % TLSF_LONG_BITS;
+	heap->map[word] |= 1UL << tlsf_shift(list);
 }
 
 /* Makes @block a free block of @size. The block after it is not told. */
@@ -140,7 +140,7 @@ static TLSF_INLINE void tlsf_behead(struct tlsf_heap *heap, size_t list, tlsf_li
 		return;
 	}
 	heap->head[list] = 0;
-	heap->map[word] &= ~(1UL << list % TLSF_LONG_BITS);
+	heap->map[word] &= ~(1UL << tlsf_shift(list));
 	if (tlsf_unlikely(!heap->map[word]))
 		tlsf_flip_summary(heap, word);
 }

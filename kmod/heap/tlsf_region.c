@@ -42,7 +42,6 @@ void tlsf_heap_forget(struct tlsf_heap *heap)
 	heap->base = base;
 	heap->peak = peak;
 	heap->failures = failures;
-	heap->lo = 1;
 	heap->key = mix(key, (uintptr_t)heap);
 	draw_key(heap, ++generation);
 }
@@ -74,6 +73,14 @@ static tlsf_off_t first_block(const struct tlsf_heap *heap, const void *mem)
 	return tlsf_offset_of(heap, (void *)(region_start(mem) + TLSF_REGION_HEAD + TLSF_HEADER));
 }
 
+/* A link as wide as an address reaches every address, as both wrap alike. */
+static bool within_reach(const struct tlsf_heap *heap, tlsf_off_t at)
+{
+	if (sizeof(tlsf_link_t) >= sizeof(uintptr_t))
+		return true;
+	return (tlsf_link_t)at == at && tlsf_below(heap, at, 0) == (at < 0);
+}
+
 /* Finds where the blocks of a region would start and end. */
 static enum tlsf_status measure(const struct tlsf_heap *heap, void *mem, size_t size,
 				struct tlsf_place *place)
@@ -87,9 +94,8 @@ static enum tlsf_status measure(const struct tlsf_heap *heap, void *mem, size_t 
 	size = (size - skipped) & ~(TLSF_GRAIN - 1);
 	place->first = first_block(heap, mem);
 	place->end = tlsf_after(place->first, size - TLSF_REGION_OVERHEAD);
-	if (place->end < place->first || (tlsf_link_t)place->end != place->end ||
-	    (tlsf_link_t)place->first != place->first ||
-	    (tlsf_link_t)tlsf_after(place->first, -TLSF_REGION_OVERHEAD) > place->first)
+	if (!within_reach(heap, tlsf_after(place->first, -TLSF_REGION_HEAD - TLSF_HEADER)) ||
+	    !within_reach(heap, place->end))
 		return TLSF_OUT_OF_REACH;
 	return TLSF_OK;
 }
@@ -102,22 +108,23 @@ static enum tlsf_status locate(const struct tlsf_heap *heap, struct tlsf_place *
 	     place->next = tlsf_region_at(heap, place->prev)->next) {
 		if (!tlsf_region_ok(tlsf_region_at(heap, place->next)))
 			return TLSF_BAD_REGION;
-		if (place->next >= place->first)
+		if (!tlsf_below(heap, place->next, place->first))
 			break;
 		place->prev = place->next;
 	}
 	return TLSF_OK;
 }
 
-static bool collide(tlsf_off_t end, tlsf_off_t first)
+static bool collide(const struct tlsf_heap *heap, tlsf_off_t end, tlsf_off_t first)
 {
-	return end > first || tlsf_distance(end, first) < TLSF_REGION_OVERHEAD;
+	return tlsf_below(heap, first, end) || tlsf_distance(end, first) < TLSF_REGION_OVERHEAD;
 }
 
 static bool overlaps(const struct tlsf_heap *heap, const struct tlsf_place *place)
 {
-	return (place->prev && collide(tlsf_region_at(heap, place->prev)->end, place->first)) ||
-	       (place->next && collide(place->end, place->next));
+	if (place->prev && collide(heap, tlsf_region_at(heap, place->prev)->end, place->first))
+		return true;
+	return place->next && collide(heap, place->end, place->next);
 }
 
 enum tlsf_status tlsf_region_plan(struct tlsf_heap *heap, void *mem, size_t size,
@@ -153,12 +160,14 @@ static void chain(struct tlsf_heap *heap, tlsf_off_t prev, tlsf_off_t next)
 {
 	struct tlsf_region *region = tlsf_region_at(heap, prev);
 
-	if (prev)
+	if (prev) {
 		tlsf_write_region(region, next, region->end);
-	else
-		heap->lo = (tlsf_bound_t)(next ? next : 1);
+	} else {
+		heap->span += (tlsf_span_t)tlsf_distance(next, heap->lo);
+		heap->lo = (tlsf_bound_t)next;
+	}
 	if (!next)
-		heap->hi = (tlsf_bound_t)(prev ? tlsf_after(region->end, -TLSF_MIN_BLOCK) : 0);
+		heap->span = (tlsf_span_t)(prev ? tlsf_span_to(heap, region->end) : 0);
 }
 
 /* Ends the region at @place with free space from @start on, which may be the tail. */
@@ -188,7 +197,7 @@ static enum tlsf_status close_end(struct tlsf_heap *heap, tlsf_off_t end, tlsf_o
 	    tlsf_check_before(heap, tlsf_at(heap, end), &last))
 		return (enum tlsf_status)heap->damage;
 	*start = tlsf_offset(heap, last);
-	if (*start > keep)
+	if (tlsf_below(heap, keep, *start))
 		return TLSF_BUSY;
 	if (is_tail) {
 		heap->tail = 0;

@@ -14,15 +14,15 @@ static bool readable(const struct tlsf_heap *heap, tlsf_off_t at)
 	tlsf_link_t link;
 	tlsf_word_t tag;
 
-	if (!tlsf_within(heap, at) || (uintptr_t)tlsf_at(heap, at) % 8)
+	if (at != (ptrdiff_t)at || !tlsf_within(heap, at) || (uintptr_t)tlsf_at(heap, at) % 8)
 		return false;
 	if (TLSF_PEEK_IS_SAFE)
 		return TLSF_PEEK(tag, &tlsf_at(heap, at)->tag) &&
 		       TLSF_PEEK(link, &tlsf_at(heap, at)->prev);
-	while (first && first <= at && tlsf_region_ok(tlsf_region_at(heap, first))) {
+	while (first && !tlsf_below(heap, at, first) && tlsf_region_ok(tlsf_region_at(heap, first))) {
 		const struct tlsf_region *region = tlsf_region_at(heap, first);
 
-		if (at < region->end)
+		if (tlsf_below(heap, at, region->end))
 			return tlsf_distance(at, region->end) >= TLSF_MIN_BLOCK;
 		first = region->next;
 	}
@@ -88,7 +88,7 @@ static enum tlsf_status check_region_end(const struct tlsf_heap *heap,
 		if (tlsf_follows_free(tlsf_at(heap, end)))
 			return TLSF_BAD_FLAG;
 	}
-	if (!verifier->walk.region && heap->hi != tlsf_after(end, -TLSF_MIN_BLOCK))
+	if (!verifier->walk.region && heap->span != tlsf_span_to(heap, end))
 		return TLSF_BAD_REGION;
 	return TLSF_OK;
 }

@@ -63,7 +63,7 @@ enum tlsf_status tlsf_walk_step(struct tlsf_heap *heap, struct tlsf_walk *walk)
 		return leave(heap, walk, region);
 	if (region->end == heap->tail_end) {
 		limit = heap->tail;
-		if (limit < at || limit > region->end)
+		if (tlsf_distance(at, limit) > tlsf_distance(at, region->end))
 			return TLSF_BAD_TAIL;
 	}
 	if (at == limit)

@@ -211,6 +211,10 @@ static void a_port_can_survive_reads_between_regions(struct kunit *test)
 		kunit_skip(test, "needs TLSF_PEEK");
 	ASSERT_STATUS(test, tlsf_heap_free(heap_of(test), memory_of(test) - SZ_4K),
 		      TLSF_BAD_POINTER);
+	/* Half of each header is mapped. */
+	for (ptrdiff_t edge = -HEAP_SIZE; edge <= (ptrdiff_t)(2 * HEAP_SIZE); edge += HEAP_SIZE)
+		KUNIT_ASSERT_EQ(test, tlsf_heap_usable_size(heap_of(test), memory_of(test) + edge +
+							    sizeof(tlsf_word_t)), 0);
 	*tlsf_footer_before(block) += SZ_32K;
 	assert_not_freed(test, block, TLSF_BAD_FOOTER);
 }

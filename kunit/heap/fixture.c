@@ -67,6 +67,21 @@ struct tlsf_heap_stats heap_stats(struct kunit *test)
 	return stats;
 }
 
+void heap_pass_null(struct kunit *test)
+{
+	struct tlsf_heap *heap = heap_of(test);
+
+	heap_free(test, NULL);
+	heap_cache_free(test, NULL);
+	ASSERT_OK(test, tlsf_heap_free_potential(heap, NULL));
+	ASSERT_STATUS(test, tlsf_heap_get(heap, NULL), TLSF_BAD_POINTER);
+	ASSERT_STATUS(test, tlsf_heap_put(heap, NULL, NULL), TLSF_BAD_POINTER);
+	KUNIT_ASSERT_EQ(test, tlsf_heap_usable_size(heap, NULL), 0);
+	KUNIT_ASSERT_FALSE(test, tlsf_heap_resize(heap, NULL, 1));
+	KUNIT_ASSERT_NULL(test, tlsf_heap_realloc(heap, NULL, 0));
+	KUNIT_ASSERT_NULL(test, tlsf_cache_realloc(cache_of(test), NULL, 0));
+}
+
 void heap_exhaust(struct kunit *test)
 {
 	while (heap_stats(test).largest)

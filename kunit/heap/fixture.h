@@ -84,6 +84,9 @@ void heap_alloc_row(struct kunit *test, u8 **ptr, size_t count, size_t size);
 #define HEAP_MOST_DECOYS 24
 u8 *heap_hide(struct kunit *test, size_t decoys);
 
+/* Gives NULL to every call that takes a block. */
+void heap_pass_null(struct kunit *test);
+
 /* Allocates until no request can succeed. */
 void heap_exhaust(struct kunit *test);
 

@@ -34,11 +34,19 @@ static void assert_dead(struct kunit *test, void *ptr, enum tlsf_status status)
 
 static void freeing_null_is_no_misuse(struct kunit *test)
 {
-	heap_free(test, NULL);
-	heap_cache_free(test, NULL);
-	KUNIT_ASSERT_EQ(test, tlsf_heap_usable_size(heap_of(test), NULL), 0);
-	ASSERT_STATUS(test, tlsf_heap_get(heap_of(test), NULL), TLSF_BAD_POINTER);
-	ASSERT_STATUS(test, tlsf_heap_put(heap_of(test), NULL, NULL), TLSF_BAD_POINTER);
+	heap_pass_null(test);
+}
+
+static void a_zeroed_heap_is_an_empty_one(struct kunit *test)
+{
+	memset(heap_of(test), 0, sizeof(struct tlsf_heap));
+	tlsf_cache_init(cache_of(test), heap_of(test));
+	heap_pass_null(test);
+	assert_dead(test, memory_of(test) + 64, TLSF_BAD_POINTER);
+	KUNIT_ASSERT_NULL(test, tlsf_heap_alloc(heap_of(test), 1));
+	KUNIT_ASSERT_NULL(test, tlsf_heap_search(heap_of(test), 1000, 64));
+	KUNIT_ASSERT_NULL(test, tlsf_cache_alloc(cache_of(test), 1));
+	ASSERT_LAYOUT(test, "");
 }
 
 /* The orders merge a block forwards, backwards, both ways and into the tail. */
@@ -194,6 +202,7 @@ static void a_seed_changes_the_key_only_while_the_heap_is_empty(struct kunit *te
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(freeing_null_is_no_misuse),
+	KUNIT_CASE(a_zeroed_heap_is_an_empty_one),
 	KUNIT_CASE(a_second_free_is_refused_after_any_merge),
 	KUNIT_CASE(a_second_free_is_refused_inside_a_newer_block),
 	KUNIT_CASE(a_block_that_moved_down_is_not_freed_at_its_old_place),

@@ -62,17 +62,15 @@ static void the_largest_region_works_in_full(struct kunit *test)
 /* A refusal touches nothing, so these addresses need no memory. */
 static void regions_beyond_a_link_are_refused(struct kunit *test)
 {
-	uintptr_t mem = (uintptr_t)memory_of(test), reach = SIZE_MAX / 2 + 1;
+	uintptr_t mem = (uintptr_t)memory_of(test), reach = 2UL * SZ_1G;
 
-	if (TLSF_LINK_BITS == 32)
-		reach = 2UL * SZ_1G;
+	if (sizeof(tlsf_link_t) >= sizeof(void *))
+		kunit_skip(test, "these links reach every address");
 	ASSERT_ADD(test, (void *)(mem + reach - SZ_4K), 2 * SZ_4K, TLSF_OUT_OF_REACH);
 	ASSERT_ADD(test, (void *)(mem - reach), SZ_4K, TLSF_OUT_OF_REACH);
-	if (reach <= SIZE_MAX / 2) {
-		ASSERT_ADD(test, (void *)(mem + reach), SZ_4K, TLSF_OUT_OF_REACH);
-		ASSERT_ADD(test, (void *)(mem + SIZE_MAX / 2 - SZ_1K), SZ_4K, TLSF_OUT_OF_REACH);
-		ASSERT_ADD(test, (void *)(mem - reach - SZ_4K), 2 * SZ_4K, TLSF_OUT_OF_REACH);
-	}
+	ASSERT_ADD(test, (void *)(mem + reach), SZ_4K, TLSF_OUT_OF_REACH);
+	ASSERT_ADD(test, (void *)(mem + SIZE_MAX / 2 - SZ_1K), SZ_4K, TLSF_OUT_OF_REACH);
+	ASSERT_ADD(test, (void *)(mem - reach - SZ_4K), 2 * SZ_4K, TLSF_OUT_OF_REACH);
 	ASSERT_LAYOUT(test, "F");
 }
 

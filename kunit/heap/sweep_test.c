@@ -164,7 +164,7 @@ static void the_verifier_reports_each_field_of_the_heap(struct kunit *test)
 	struct tlsf_heap *heap = heap_of(test);
 
 	sweep->fields = 0;
-	ADD(sweep, heap->hi, NULL);
+	ADD(sweep, heap->span, NULL);
 	ADD(sweep, heap->tail, NULL);
 	ADD(sweep, heap->tail_end, NULL);
 	ADD(sweep, heap->capacity, NULL);

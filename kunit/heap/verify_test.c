@@ -66,7 +66,7 @@ static void bad_region(struct kunit *test)
 	found(test, TLSF_BAD_REGION, scene.first);
 	end_marker_of(test)->tag = 1;
 	found(test, TLSF_BAD_REGION, end_marker_of(test));
-	heap_of(test)->hi += TLSF_GRAIN;
+	heap_of(test)->span += TLSF_GRAIN;
 	found(test, TLSF_BAD_REGION, (void *)end_marker_of(test) + 2 * HEAP_SIZE);
 }
 

@@ -32,6 +32,11 @@ else
 heap-sources += $(wildcard kunit/heap/*_test.c kunit/heap/scene.c)
 endif
 
+# ASan's shadow lies where these cases put their regions.
+ifeq ($(word 2,$(heap-columns))$(findstring address,$(HEAP_INSTRUMENT)),32)
+heap-sources += user/tests/heap/address_test.c
+endif
+
 heap-cc := $(word 1,$(heap-columns)) -m$(word 2,$(heap-columns)) $(HEAP_TEST_CFLAGS) \
 	$(join $(heap-settings:%=-DTLSF_%=),$(wordlist 4,10,$(heap-columns))) \
 	$(heap-hooks-$(heap-hooks))

@@ -67,6 +67,17 @@ void *heap_map(struct kunit *test, size_t size)
 	return mem;
 }
 
+void *heap_map_at(struct kunit *test, uintptr_t address, size_t size)
+{
+	void *mem = mmap((void *)address, size + HEAP_MAP_ALIGN, PROT_NONE,
+			 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0);
+
+	KUNIT_ASSERT_PTR_EQ(test, mem, (void *)address);
+	record(mem, size + HEAP_MAP_ALIGN, GUARD);
+	heap_unfence(mem, size);
+	return mem;
+}
+
 void shim_unmap_all(void)
 {
 	while (nr_ranges) {

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* As much of KUnit and the kernel's headers as kunit/heap/*.c need to run on the host. */
+/* As much of KUnit and the kernel's headers as the suites in kunit/heap/ need to run on the host. */
 #ifndef SHIM_H
 #define SHIM_H
 
@@ -54,6 +54,9 @@ extern struct kunit_suite *__start_suites[], *__stop_suites[];
 
 /* Leaves the case. The test runner and the fuzzer each have their own way. */
 void shim_end_case(struct kunit *test, enum kunit_status status) __attribute__((noreturn));
+
+/* As heap_map(), at a given address. */
+void *heap_map_at(struct kunit *test, uintptr_t address, size_t size);
 
 /* Undoes every heap_map(). */
 void shim_unmap_all(void);
