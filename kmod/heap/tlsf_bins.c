@@ -149,14 +149,9 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
 	return block || taken == size ? block : tlsf_block_alloc(heap, size);
 }
 
-/* An aligned search is too dear to make twice, so this rounds only if that is sure to fit. */
 size_t tlsf_round_if_roomy(const struct tlsf_heap *heap, size_t size, size_t align)
 {
-	size_t rounded = round_to_bin(size);
-
-	if (rounded == size || tlsf_largest_block(heap) / 2 < TLSF_AT_LEAST(rounded, align))
-		return size;
-	return rounded;
+	return tlsf_size_if_roomy(heap, size, round_to_bin(size), align);
 }
 
 struct tlsf_block *tlsf_cache_refill_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,

@@ -11,7 +11,7 @@
 #ifndef TLSF_CACHE_H
 #define TLSF_CACHE_H
 
-#include "tlsf_alloc.h"
+#include "tlsf_resize.h"
 
 #define TLSF_CACHE_MAX_BLOCK	(TLSF_CACHE_MAX + TLSF_GRAIN)
 #define TLSF_EXACT_GRAINS	129

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
 /* Changing the size of a block. */
-#include "tlsf_alloc.h"
+#include "tlsf_resize.h"
 
 static TLSF_INLINE enum tlsf_status extend(struct tlsf_heap *heap, struct tlsf_block *block,
 					   size_t more)
@@ -35,7 +35,7 @@ static TLSF_OUTLINE enum tlsf_status shorten(struct tlsf_heap *restrict heap,
 }
 
 enum tlsf_status tlsf_block_resize(struct tlsf_heap *restrict heap, struct tlsf_block *block,
-			      size_t size)
+				   size_t size)
 {
 	size_t have = tlsf_size(block), more = size - have;
 	struct tlsf_block *next = tlsf_beyond(block, have);
@@ -76,50 +76,42 @@ struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *
 	return moved;
 }
 
-/* Makes @block larger somewhere else, or further down. */
-static struct tlsf_block *move(struct tlsf_heap *heap, struct tlsf_block *block, size_t size,
-			       size_t align)
+/* Gives the checked block @old a new @size, and its payload a new place if need be. */
+static TLSF_INLINE struct tlsf_block *reallocate(struct tlsf_heap *heap, struct tlsf_block *old,
+						 size_t size, size_t align)
 {
-	struct tlsf_block *moved = tlsf_block_alloc_aligned(heap, size, align);
-	size_t length = tlsf_payload_size(block);
+	size_t length = tlsf_payload_size(old);
+	struct tlsf_block *block = old;
+	enum tlsf_room room = tlsf_find_room(heap, &block, size, size, TLSF_ROOM_BELOW);
 
-	if (!moved) {
-		moved = tlsf_claim_before(heap, block, size);
-		if (moved) {
-			tlsf_copy(tlsf_payload(moved), tlsf_payload(block), length);
-			tlsf_block_resize(heap, moved, size);
-			return moved;
-		}
-		moved = tlsf_block_search(heap, size, align);
-	}
-	if (moved) {
-		tlsf_copy(tlsf_payload(moved), tlsf_payload(block), length);
-		tlsf_block_free(heap, block);
-	}
-	return moved;
+	if (room == TLSF_ROOM_HERE)
+		return block;
+	if (room == TLSF_ROOM_NONE)
+		block = heap->damage ? NULL : tlsf_block_search(heap, size, align);
+	if (!block)
+		return NULL;
+	tlsf_copy(tlsf_payload(block), tlsf_payload(old), length);
+	if (room == TLSF_ROOM_BELOW)
+		tlsf_block_resize(heap, block, size);
+	else
+		tlsf_block_free(heap, old);
+	return block;
 }
 
 void *tlsf_heap_realloc(struct tlsf_heap *heap, void *ptr, size_t size)
 {
-	struct tlsf_block *block;
-	enum tlsf_status status;
 	tlsf_word_t state;
 
 	if (!ptr)
-		return tlsf_heap_search(heap, size, 1);
+		return tlsf_heap_alloc(heap, size);
 	if (!size) {
 		tlsf_heap_free(heap, ptr);
 		return NULL;
 	}
 	if (!tlsf_possible(size) || tlsf_check_sole(heap, ptr, &state))
 		return NULL;
-	block = tlsf_block_of(ptr);
-	status = tlsf_block_resize(heap, block, tlsf_size_for(size));
-	if (status == TLSF_NO_ROOM)
-		block = move(heap, block, tlsf_size_for(size), tlsf_alignment(state));
-	else if (status)
-		block = NULL;
-	return tlsf_hand_out(heap, block);
+	return tlsf_hand_out(heap, reallocate(heap, tlsf_block_of(ptr), tlsf_size_for(size),
+					      tlsf_alignment(state)));
 }
 
 bool tlsf_heap_resize(struct tlsf_heap *heap, void *ptr, size_t size)

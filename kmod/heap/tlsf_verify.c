@@ -19,9 +19,11 @@ static bool readable(const struct tlsf_heap *heap, tlsf_off_t at)
 	if (TLSF_PEEK_IS_SAFE)
 		return TLSF_PEEK(tag, &tlsf_at(heap, at)->tag) &&
 		       TLSF_PEEK(link, &tlsf_at(heap, at)->prev);
-	while (first && !tlsf_below(heap, at, first) && tlsf_region_ok(tlsf_region_at(heap, first))) {
+	while (first && !tlsf_below(heap, at, first)) {
 		const struct tlsf_region *region = tlsf_region_at(heap, first);
 
+		if (!tlsf_region_ok(region))
+			break;
 		if (tlsf_below(heap, at, region->end))
 			return tlsf_distance(at, region->end) >= TLSF_MIN_BLOCK;
 		first = region->next;

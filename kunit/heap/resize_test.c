@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Realloc and resize. */
 #include "fixture.h"
+#include "tlsf_resize.h"
 
 static u8 *painted(struct kunit *test, u8 *ptr)
 {
@@ -106,6 +107,41 @@ static void realloc_searches_before_it_fails(struct kunit *test)
 	KUNIT_ASSERT_PTR_EQ(test, regrow(test, ptr, HEAP_HIDDEN_SIZE), hidden);
 }
 
+static void without_a_block_it_is_as_bounded_as_alloc(struct kunit *test)
+{
+	heap_hide(test, HEAP_MOST_DECOYS);
+	KUNIT_ASSERT_NULL(test, tlsf_heap_realloc(heap_of(test), NULL, HEAP_HIDDEN_SIZE));
+}
+
+static enum tlsf_room find_room(struct kunit *test, u8 **ptr, size_t size, enum tlsf_room last)
+{
+	struct tlsf_block *block = tlsf_block_of(*ptr);
+	enum tlsf_room room = tlsf_find_room(heap_of(test), &block, size, size + 64, last);
+
+	*ptr = tlsf_payload(block);
+	return room;
+}
+
+static void a_port_says_how_far_a_block_may_go(struct kunit *test)
+{
+	u8 *ptr[3], *moved;
+
+	heap_alloc_row(test, ptr, ARRAY_SIZE(ptr), 1000);
+	moved = ptr[1];
+	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1536, TLSF_ROOM_HERE), TLSF_ROOM_NONE);
+	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1536, TLSF_ROOM_BELOW), TLSF_ROOM_ELSEWHERE);
+	KUNIT_ASSERT_EQ(test, tlsf_size(tlsf_block_of(moved)), 1536 + 64);
+	heap_alloc(test, heap_stats(test).largest - 1536);
+	moved = ptr[1];
+	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1504, TLSF_ROOM_BELOW), TLSF_ROOM_ELSEWHERE);
+	KUNIT_ASSERT_EQ(test, tlsf_size(tlsf_block_of(moved)), 1504);
+	heap_free(test, ptr[0]);
+	moved = ptr[1];
+	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1536, TLSF_ROOM_ELSEWHERE), TLSF_ROOM_NONE);
+	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1536, TLSF_ROOM_BELOW), TLSF_ROOM_BELOW);
+	KUNIT_ASSERT_PTR_EQ(test, moved, ptr[0]);
+}
+
 static void a_failure_leaves_the_block_untouched(struct kunit *test)
 {
 	static const size_t sizes[] = { HEAP_SIZE, (size_t)1 << 5 * sizeof(size_t), SIZE_MAX - 7 };
@@ -147,6 +183,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_block_that_moves_down_stays_aligned),
 	KUNIT_CASE(a_block_that_moves_away_stays_aligned),
 	KUNIT_CASE(realloc_searches_before_it_fails),
+	KUNIT_CASE(without_a_block_it_is_as_bounded_as_alloc),
+	KUNIT_CASE(a_port_says_how_far_a_block_may_go),
 	KUNIT_CASE(a_failure_leaves_the_block_untouched),
 	KUNIT_CASE(a_move_copies_only_the_old_size),
 	{}

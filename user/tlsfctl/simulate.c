@@ -102,22 +102,18 @@ static struct tlsf_block *replace(struct arena *arena, struct tlsf_block *old,
 	return block;
 }
 
-static struct tlsf_block *make_room(struct arena *arena, struct tlsf_block *old, size_t size,
-				    size_t align)
+static struct tlsf_block *make_room(struct arena *arena, struct tlsf_block *old, size_t size)
 {
-	struct tlsf_heap *heap = &arena->heap;
-	struct tlsf_block *block;
+	size_t payload = size - TLSF_HEADER;
+	size_t rounded = goes_to_cache(arena, payload) ? tlsf_cache_block_size(payload) : size;
+	struct tlsf_block *block = old;
+	enum tlsf_room room = tlsf_find_room(&arena->heap, &block, size, rounded, TLSF_ROOM_BELOW);
 
-	if (!tlsf_block_resize(heap, old, size))
-		return old;
-	block = tlsf_block_alloc_aligned(heap, goes_to_cache(arena, size - TLSF_HEADER) ?
-				  tlsf_round_if_roomy(heap, size, align) : size, align);
-	if (block)
+	if (room == TLSF_ROOM_ELSEWHERE)
 		return replace(arena, old, block);
-	block = tlsf_claim_before(heap, old, size);
-	if (block)
-		tlsf_block_resize(heap, block, size);
-	return block;
+	if (room == TLSF_ROOM_BELOW)
+		tlsf_block_resize(&arena->heap, block, size);
+	return room == TLSF_ROOM_NONE ? NULL : block;
 }
 
 static struct tlsf_block *resize(struct arena *arena, struct tlsf_block *old, size_t request,
@@ -136,9 +132,9 @@ static struct tlsf_block *resize(struct arena *arena, struct tlsf_block *old, si
 		block = align > TLSF_GRAIN ?
 			tlsf_cache_hit_aligned(arena->cache, heap, payload, align) :
 			tlsf_cache_hit_above(arena->cache, heap, payload);
-	return replace(arena, old, block) ?: make_room(arena, old, size, align) ?:
+	return replace(arena, old, block) ?: make_room(arena, old, size) ?:
 	       replace(arena, old, search(arena, request, align)) ?:
-	       make_room(arena, old, size, align);
+	       make_room(arena, old, size);
 }
 
 static void migrate(struct arena *arena)

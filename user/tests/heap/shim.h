@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* As much of KUnit and the kernel's headers as the suites in kunit/heap/ need to run on the host. */
+/* As much of KUnit and the kernel's headers as kunit/heap/ needs to run on the host. */
 #ifndef SHIM_H
 #define SHIM_H
 
