@@ -16,17 +16,18 @@ usage()
 	                     debug or debug-rt: built here, with KUnit and the checkers
 	                     debug-arm64: with KUnit; that guest has no tlsfctl
 	                     or the path of a kernel's build folder
-	  --cpus N           emulated in parallel; default 2, with --one-thread
+	  --cpus N           emulated in parallel; default 2
 	  --memory SIZE      such as 256M or "2 GiB"; default 512M
 	  --spare-cpus N     further CPUs, which stay offline
-	  --one-thread       emulate the CPUs in turn, which makes it safe to turn
-	                     tracing on and off while the traced code runs
+	  --one-thread       emulate the CPUs in turn, on one of the host's
 	  --nodes N          split the memory into N NUMA nodes
 	  --timeout SECONDS  default 300, but no limit for a shell; 0: no limit
 	  --icount           one CPU, whose clock advances 1 ns an instruction
 
 	These may be repeated:
 	  --append ARGS      add ARGS to the kernel's command line
+	  --device SPEC      add a QEMU device, such as edu or intel-iommu, but no network
+	                     device; ivshmem-plain takes size=, by default 4M
 	  --module DIR       build a kbuild folder against tlsf, and put its modules in
 	                     the guest's working directory
 	  --file PATH        copy a file or folder there
@@ -82,6 +83,16 @@ readable()
 	realpath --no-symlinks -- "$2"
 }
 
+# QEMU would let a later driver= replace the name, and takes JSON too.
+device()
+{
+	[[ $1 =~ ^[[:alnum:]][[:alnum:]_.-]*(,|$) && $1 != *,driver=* ]] ||
+		bad_usage "--device takes NAME[,PROPERTY=VALUE]..., not '$1'"
+	[[ $1 != vfio-* && $1 != usb-host* ]] ||
+		bad_usage "--device: a guest gets none of the host's devices, so no ${1%%,*}"
+	echo "$1"
+}
+
 parse_command()
 {
 	interactive=
@@ -101,9 +112,9 @@ parse_options()
 	local known=kernel:,cpus:,spare-cpus:,one-thread,memory:,nodes:,timeout:,icount
 	local parsed
 
-	known+=,append:,module:,file:,with:,help
+	known+=,append:,device:,module:,file:,with:,help
 	kernel=6.12 cpus='' spare=0 threads=multi memory=512 nodes=1 timeout='' icount='' append=''
-	modules=() files=() lent=()
+	devices=() modules=() files=() lent=()
 	parsed=$(getopt --name vm --options +h --longoptions "$known" -- "$@") ||
 		bad_usage "bad option"
 	eval "set -- $parsed"
@@ -119,6 +130,7 @@ parse_options()
 		--nodes)	nodes=$(whole "$1" "$2" 1 8) ;;
 		--timeout)	timeout=$(whole "$1" "${2%s}" 0 999999) ;;
 		--append)	append+=" $2" ;;
+		--device)	devices+=("$(device "$2")") ;;
 		--module)	modules+=("$(module_folder "$2")") ;;
 		--file)		files+=("$(readable "$1" "$2")") ;;
 		--with)		lent+=("$(readable "$1" "$(type -P -- "$2" || echo "$2")")") ;;
@@ -129,6 +141,5 @@ parse_options()
 		bad_usage "--icount counts on one CPU only, not $cpus"
 	fi
 	parse_command "${@:2}"
-	[ -n "$cpus" ] || threads=single
 	: "${cpus:=2}" "${timeout:=$((interactive ? 0 : 300))}"
 }

@@ -17,7 +17,7 @@ inspect_kernel()
 
 	cross=()
 	if configured ARM64; then
-		"$scripts/need" arm64 vm-arm64
+		"$scripts/need" arm64
 		arch=arm64 image=$kdir/arch/arm64/boot/Image
 		cross=(ARCH=arm64 CROSS_COMPILE=aarch64-linux-gnu-)
 	elif ! configured X86_64; then
@@ -86,6 +86,65 @@ add_ports()
 	[ "$arch" = amd64 ] || qemu+=(-device "$card")
 }
 
+# Sets qemu to the emulator, with an empty machine.
+choose_machine()
+{
+	local usr
+
+	usr=$("$scripts/trixie-tools" qemu)
+	export QEMU_MODULE_DIR=$usr/lib/x86_64-linux-gnu/qemu
+	if [ "$arch" = arm64 ]; then
+		qemu=("$usr/bin/qemu-system-aarch64" -machine virt)
+	else
+		qemu=("$usr/bin/qemu-system-x86_64")
+	fi
+	qemu+=(-L "$usr/share/qemu" -L "$usr/share/seabios")
+	qemu+=(-nodefaults -no-user-config -nic none -display none -no-reboot)
+}
+
+# A network card takes a backend, and a switch has addresses for its ports.
+is_network_device()
+{
+	[[ $("${qemu[@]}" -device "$1,help") =~ (netdev|macaddr)= ]]
+}
+
+# add_shared_memory SPEC: ivshmem-plain has no size of its own, only a backend's.
+add_shared_memory()
+{
+	local spec=$1 size=4M backend=shared${#qemu[@]}
+
+	if [[ $spec =~ ,size=([^,]*) ]]; then
+		size=${BASH_REMATCH[1]} spec=${spec/"${BASH_REMATCH[0]}"}
+	fi
+	if [[ $spec =~ ,memdev=([^,]*) ]]; then
+		backend=${BASH_REMATCH[1]}
+	fi
+	qemu+=(-object "memory-backend-ram,id=$backend,size=$size" -device "$spec,memdev=$backend")
+}
+
+# An IOMMU must precede the devices that it serves.
+add_iommu()
+{
+	qemu=("${qemu[0]}" -machine "q35,kernel-irqchip=split" -device "$1" "${qemu[@]:1}")
+	cmdline+=" intel_iommu=on"
+}
+
+add_devices()
+{
+	local spec name
+
+	for spec in "${devices[@]}"; do
+		name=${spec%%,*}
+		! is_network_device "$name" ||
+			bad_usage "--device: a guest has no network, and $name is a network device"
+		case $name in
+		intel-iommu)	add_iommu "$spec" ;;
+		ivshmem-plain)	add_shared_memory "$spec" ;;
+		*)		qemu+=(-device "$spec") ;;
+		esac
+	done
+}
+
 # With the last lines of the kernel's log, which usually say why.
 die_with_log()
 {
@@ -109,22 +168,16 @@ judge()
 	exit "$status"
 }
 
-# QEMU's parallel CPUs can miss a patch to running code.  No module means no command yet.
-tripped_while_booting()
-{
-	grep -q 'Oops: int3' "$run/log" && grep -qE 'Modules linked in:\s*$' "$run/log"
-}
-
 # Boot $image with $run/initramfs, and exit.
 boot()
 {
-	local qemu=(qemu-system-x86_64) relays=() status=0 tries=${1:-10}
+	local qemu relays=() status=0
 	local cmdline="console=ttyS0,115200 loglevel=5 printk.devkmsg=on oops=panic panic=-1"
 
 	# A busy host upsets the timer check; the other two only cost time.
 	cmdline+=" no_timer_check cryptomgr.notests pty.legacy_count=0"
-	[ "$arch" = amd64 ] || qemu=(qemu-system-aarch64 -machine virt)
-	qemu+=(-nodefaults -no-user-config -nic none -display none -no-reboot)
+	choose_machine
+	add_devices
 	add_processor
 	add_memory
 	add_ports
@@ -142,9 +195,5 @@ boot()
 	wait "$qemu_pid" || status=$?
 	qemu_pid=
 	wait "${relays[@]}" || :
-	if ((tries > 1)) && tripped_while_booting; then
-		say "QEMU tripped over the booting kernel's own patch; booting again"
-		boot $((tries - 1))
-	fi
 	judge $status
 }
