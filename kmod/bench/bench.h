@@ -20,7 +20,9 @@ int bench_speed(struct seq_file *out, const struct bench_subject *subject);
 int bench_latency(struct seq_file *out, const struct bench_subject *subject);
 int bench_scaling(struct seq_file *out, const struct bench_subject *subject);
 int bench_memory(struct seq_file *out, const struct bench_subject *subject);
-int bench_locks(struct seq_file *out, const struct bench_subject *subject);
+
+/* One row for each load and number of CPUs. */
+int bench_matrix(struct seq_file *out, const struct bench_subject *subject);
 
 /* One row for each interface and size of input. */
 int bench_calls(struct seq_file *out, const struct bench_subject *subject);

@@ -37,11 +37,11 @@ static int verify(const struct job *job)
 	return tlsf_arena_verify(job->arena);
 }
 
-/* The garbage fills the crowd's holes. */
+/* The garbage fills the small fragments. */
 static int collect(const struct job *job)
 {
 	for (u32 i = 0; i < min(job->scale->blocks / 2, MAX_GARBAGE); i++)
-		tlsf_free_potential(job->arena, tlsf_alloc(job->arena, CROWD_BLOCK, GFP_KERNEL));
+		tlsf_free_potential(job->arena, tlsf_alloc(job->arena, FRAGMENT_SIZE, GFP_KERNEL));
 	return tlsf_arena_collect(job->arena, NULL, NULL) ? 0 : -ENOENT;
 }
 
@@ -54,10 +54,10 @@ static int trim(const struct job *job)
 	return err;
 }
 
-/* Leaves only the crowd's holes, after growing to the ceiling. */
+/* Leaves only the small fragments, after growing to the ceiling. */
 static void exhaust(const struct job *job)
 {
-	for (size_t size = TLSF_MAX_ALLOC; size > CROWD_BLOCK;) {
+	for (size_t size = TLSF_MAX_ALLOC; size > FRAGMENT_SIZE;) {
 		if (!tlsf_alloc(job->arena, size, GFP_QUIET))
 			size /= 2;
 	}
@@ -69,7 +69,7 @@ static int search(const struct job *job)
 	size_t align = min_t(u64, job->scale->size / 4, SZ_512M);
 
 	exhaust(job);
-	tlsf_free(job->arena, tlsf_alloc_aligned(job->arena, CROWD_BLOCK, align, GFP_QUIET));
+	tlsf_free(job->arena, tlsf_alloc_aligned(job->arena, FRAGMENT_SIZE, align, GFP_QUIET));
 	return 0;
 }
 
@@ -103,7 +103,7 @@ static int realloc_backwards(const struct job *job)
 	return block == before ? 0 : -EAGAIN;
 }
 
-/* In this order: the first reset drops the crowd. */
+/* In this order: the first reset drops the small fragments. */
 static const struct operation {
 	const char *name;
 	int (*run)(const struct job *job);

@@ -11,29 +11,44 @@
 
 #include "load.h"
 
+#define TURN	512
+
 enum order {
 	CHURN,		/* a random live block is replaced */
 	QUEUE,		/* the oldest is */
-	BURST,		/* all are allocated, and then all are freed */
+	BURST,		/* all are allocated, and then all are freed in order */
+	HANDOFF,	/* the same, but another CPU frees them */
 };
 
-static const struct recipe {
+static const struct bench_recipe {
 	const char *name;
+	unsigned int use;
 	enum order order;
 	u32 min, max;	/* powers of two, between which sizes are log-uniform */
-	u32 live, pairs;
+	u32 live;
+	u32 pairs;	/* that count; with bursts, a multiple of @live */
+	u32 warm_up;	/* pairs before those, likewise */
 } recipes[] = {
-	{ "hot",	CHURN, 64, 64, 1, 50000 },
-	{ "small",	CHURN, 16, SZ_1K, 4096, 50000 },
-	{ "wide",	CHURN, 16, SZ_8K, 4096, 50000 },
-	{ "large",	CHURN, SZ_8K, SZ_256K, 256, 5000 },
-	{ "burst",	BURST, 128, 128, 10000 },
+	{ "hot",	  BENCH_ALONE, CHURN, 64, 64, 1, 50000 },
+	{ "small",	  BENCH_ALONE, CHURN, 16, SZ_1K, 4096, 50000 },
+	{ "wide",	  BENCH_ALONE, CHURN, 16, SZ_8K, 4096, 50000 },
+	{ "large",	  BENCH_ALONE, CHURN, SZ_8K, SZ_256K, 256, 5000 },
+	{ "burst",	  BENCH_ALONE, BURST, 128, 128, 10000, 10000 },
 	/* These have no target: they show whether tuning to the others went too far. */
-	{ "few",	CHURN, 16, SZ_1K, 64, 20000 },
-	{ "many",	CHURN, 8, 256, 32768, 100000 },
-	{ "medium",	CHURN, 512, SZ_4K, 1024, 20000 },
-	{ "queue",	QUEUE, 64, SZ_2K, 1024, 20000 },
-	{ "wave",	BURST, 16, SZ_2K, 2000 },
+	{ "medium",	  BENCH_ALONE, CHURN, 512, SZ_4K, 1024, 20000 },
+	{ "queue",	  BENCH_ALONE, QUEUE, 64, SZ_2K, 1024, 20000 },
+	{ "wave",	  BENCH_ALONE, BURST, 16, SZ_2K, 2000, 2000 },
+
+	{ "small-few",	  BENCH_SHARED, CHURN, 16, SZ_1K, 256, 4096, 4096 },
+	{ "small-many",	  BENCH_SHARED, CHURN, 16, SZ_1K, 4096, 4096, 12288 },
+	{ "wide-few",	  BENCH_SHARED, CHURN, 16, SZ_8K, 256, 4096, 4096 },
+	{ "wide-many",	  BENCH_SHARED, CHURN, 16, SZ_8K, 4096, 4096, 12288 },
+	{ "large-few",	  BENCH_SHARED, CHURN, SZ_8K, SZ_256K, 16, 1024, 1024 },
+	{ "large-many",	  BENCH_SHARED, CHURN, SZ_8K, SZ_256K, 256, 1024, 1024 },
+	{ "handoff-few",  BENCH_SHARED, HANDOFF, 64, SZ_2K, 64, 4096, 4096 },
+	{ "handoff-many", BENCH_SHARED, HANDOFF, 64, SZ_2K, 1024, 8192, 8192 },
+	{ "burst-few",	  BENCH_SHARED, BURST, 128, 128, 256, 2048, 2048 },
+	{ "burst-many",	  BENCH_SHARED, BURST, 128, 128, 10240, 10240, 10240 },
 };
 
 static unsigned int seed = 1;
@@ -52,7 +67,7 @@ LIST_HEAD(bench_loads);
 
 void bench_seed(struct rnd_state *rnd, unsigned int stream)
 {
-	prandom_seed_state(rnd, ((u64)seed << 8 | stream) * 0x9e3779b97f4a7c15ULL);
+	prandom_seed_state(rnd, ((u64)seed << 32 | stream) * 0x9e3779b97f4a7c15ULL);
 }
 
 u32 bench_below(struct rnd_state *rnd, u32 limit)
@@ -73,26 +88,61 @@ u32 bench_size(struct rnd_state *rnd, u32 min, u32 max)
 	return size;
 }
 
-static void follow_recipe(struct bench_op *op, const struct recipe *recipe)
+static bool in_bursts(const struct bench_recipe *recipe)
 {
-	struct rnd_state rnd;
+	return recipe->order == BURST || recipe->order == HANDOFF;
+}
 
-	bench_seed(&rnd, recipe - recipes);
+static struct bench_op *alloc_all(struct bench_op *op, const struct bench_recipe *recipe,
+				  struct rnd_state *rnd)
+{
 	for (u32 i = 0; i < recipe->live; i++)
-		*op++ = (struct bench_op){ i, bench_size(&rnd, recipe->min, recipe->max) };
-	for (u32 i = 0; i < recipe->pairs; i++) {
-		u32 slot = recipe->order == QUEUE ? i % recipe->live :
-						    bench_below(&rnd, recipe->live);
+		*op++ = (struct bench_op){ i, bench_size(rnd, recipe->min, recipe->max) };
+	return op;
+}
 
-		*op++ = (struct bench_op){ slot };
-		*op++ = (struct bench_op){ slot, bench_size(&rnd, recipe->min, recipe->max) };
-	}
+static struct bench_op *free_all(struct bench_op *op, const struct bench_recipe *recipe)
+{
 	for (u32 i = 0; i < recipe->live; i++)
 		*op++ = (struct bench_op){ i };
+	return op;
+}
+
+static struct bench_op *churn(struct bench_op *op, const struct bench_recipe *recipe,
+			      struct rnd_state *rnd)
+{
+	for (u32 i = 0; i < recipe->warm_up + recipe->pairs; i++) {
+		u32 slot = recipe->order == QUEUE ? i % recipe->live :
+						    bench_below(rnd, recipe->live);
+
+		*op++ = (struct bench_op){ slot };
+		*op++ = (struct bench_op){ slot, bench_size(rnd, recipe->min, recipe->max) };
+	}
+	return op;
+}
+
+struct bench_op *bench_load_variant(const struct bench_load *load, unsigned int variant)
+{
+	struct bench_op *ops = vmalloc(array_size(load->count, sizeof(*ops))), *op = ops;
+	const struct bench_recipe *recipe = load->recipe;
+	struct rnd_state rnd;
+
+	if (!ops)
+		return NULL;
+	if (!recipe)
+		return memcpy(ops, load->ops, load->count * sizeof(*ops));
+	bench_seed(&rnd, recipe - recipes + variant * ARRAY_SIZE(recipes));
+	while (op < ops + load->count) {
+		op = alloc_all(op, recipe, &rnd);
+		if (!in_bursts(recipe))
+			op = churn(op, recipe, &rnd);
+		op = free_all(op, recipe);
+	}
+	return ops;
 }
 
 /* Finds the load's slots and peak, unless it would free twice or leak. */
-static int survey(struct bench_load *load, u32 *sizes)
+static int validate(struct bench_load *load, u32 *sizes)
 {
 	size_t live = 0;
 
@@ -107,37 +157,42 @@ static int survey(struct bench_load *load, u32 *sizes)
 	return live || !load->peak ? -EINVAL : 0;
 }
 
-/* Takes @ops over. @margin operations at each end only fill and empty the heap. */
-static int add_load(const char *name, struct bench_op *ops, u32 count, u32 margin)
+/* Takes the operations of @draft over. */
+static int add_load(const struct bench_load *draft)
 {
-	struct bench_load *load = kmalloc(sizeof(*load), GFP_KERNEL);
+	struct bench_load *load = kmemdup(draft, sizeof(*load), GFP_KERNEL);
 	u32 *sizes;
 	int err;
 
 	if (!load) {
-		vfree(ops);
+		vfree(draft->ops);
 		return -ENOMEM;
 	}
-	*load = (struct bench_load){
-		.name = name, .ops = ops, .first = margin, .last = count - margin, .count = count,
-	};
 	list_add_tail(&load->node, &bench_loads);
 
-	sizes = kvcalloc(count, sizeof(*sizes), GFP_KERNEL);
-	err = sizes ? survey(load, sizes) : -ENOMEM;
+	sizes = kvcalloc(load->count, sizeof(*sizes), GFP_KERNEL);
+	err = sizes ? validate(load, sizes) : -ENOMEM;
 	kvfree(sizes);
 	return err;
 }
 
-static int add_recipe(const struct recipe *recipe)
+static int add_recipe(const struct bench_recipe *recipe)
 {
-	u32 count = 2 * (recipe->live + recipe->pairs);
-	struct bench_op *ops = vcalloc(count, sizeof(*ops));
+	/* Churn only fills the heap at its start, and only empties it at its end. */
+	u32 margin = in_bursts(recipe) ? 0 : recipe->live;
+	struct bench_load load = {
+		.name = recipe->name,
+		.recipe = recipe,
+		.use = recipe->use,
+		.handoff = recipe->order == HANDOFF,
+		.first = margin + 2 * recipe->warm_up,
+	};
 
-	if (!ops)
-		return -ENOMEM;
-	follow_recipe(ops, recipe);
-	return add_load(recipe->name, ops, count, recipe->order == BURST ? 0 : recipe->live);
+	load.last = load.first + 2 * recipe->pairs;
+	load.count = load.last + margin;
+	load.turn = in_bursts(recipe) ? recipe->live : TURN;
+	load.ops = bench_load_variant(&load, 0);
+	return load.ops ? add_load(&load) : -ENOMEM;
 }
 
 static int add_named(const char *name)
@@ -153,17 +208,19 @@ static int add_named(const char *name)
 /* Not kernel_read_file(): it has no kind for a trace, and IPE warns of READING_UNKNOWN. */
 static int add_file(const char *name, struct file *file)
 {
+	struct bench_load load = { .name = name, .use = BENCH_ALONE | BENCH_SHARED, .turn = TURN };
 	loff_t size = i_size_read(file_inode(file)), position = 0;
-	void *ops;
 
 	if (!size || size > SZ_1G || size & (sizeof(struct bench_op) - 1))
 		return -EINVAL;
-	ops = vmalloc(size);
-	if (!ops)
+	load.count = (u32)size / sizeof(struct bench_op);
+	load.last = load.count;
+	load.ops = vmalloc(size);
+	if (!load.ops)
 		return -ENOMEM;
-	if (kernel_read(file, ops, size, &position) == size)
-		return add_load(name, ops, (u32)size / sizeof(struct bench_op), 0);
-	vfree(ops);
+	if (kernel_read(file, load.ops, size, &position) == size)
+		return add_load(&load);
+	vfree(load.ops);
 	return -EIO;
 }
 

@@ -8,13 +8,21 @@
 
 #include "op.h"
 
+/* The benchmarks that run a load. */
+#define BENCH_ALONE	BIT(0)	/* on one CPU */
+#define BENCH_SHARED	BIT(1)	/* on several, in one heap */
+
 /* It ends with every block freed. Only the operations from @first to @last count. */
 struct bench_load {
 	struct list_head node;
 	const char *name;
+	const struct bench_recipe *recipe;	/* NULL for a trace */
+	unsigned int use;
 	struct bench_op *ops;
 	u32 first, last, count;
 	u32 slots;
+	u32 turn;		/* operations that one CPU does before the next goes on */
+	bool handoff;		/* every other turn only frees, and is another CPU's */
 	size_t peak;		/* of the bytes asked for and not yet freed */
 };
 
@@ -30,6 +38,9 @@ static inline u32 bench_measured_calls(const struct bench_load *load)
 void bench_seed(struct rnd_state *rnd, unsigned int stream);
 u32 bench_below(struct rnd_state *rnd, u32 limit);
 u32 bench_size(struct rnd_state *rnd, u32 min, u32 max);
+
+/* The operations of @load with other random numbers, for vfree(); or NULL. */
+struct bench_op *bench_load_variant(const struct bench_load *load, unsigned int variant);
 
 int bench_loads_create(void);
 void bench_loads_destroy(void);

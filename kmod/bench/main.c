@@ -30,9 +30,10 @@ bool bench_may_use(u64 bytes)
 }
 
 static const struct bench_subject tlsf = { "tlsf", BENCH_TLSF };
-static const struct bench_subject tight = { "tight", BENCH_TLSF, BENCH_TIGHT };
+static const struct bench_subject fixed = { "fixed", BENCH_TLSF, BENCH_FIXED };
 static const struct bench_subject growing = { "growing", BENCH_TLSF, BENCH_GROWING };
-static const struct bench_subject strict = { "strict", BENCH_TLSF, .flags = TLSF_ARENA_STRICT };
+static const struct bench_subject strict = { "strict", BENCH_TLSF, BENCH_FIXED, TLSF_ARENA_STRICT };
+static const struct bench_subject nolock = { "nolock", BENCH_NOLOCK };
 static const struct bench_subject slab = { "kmalloc", BENCH_KMALLOC };
 static const struct bench_subject gen_pool = { "gen_pool", BENCH_GEN_POOL };
 
@@ -41,11 +42,11 @@ static const struct benchmark {
 	int (*run)(struct seq_file *out, const struct bench_subject *subject);
 	const struct bench_subject *subjects[7];	/* up to a NULL */
 } benchmarks[] = {
-	{ "speed", bench_speed, { &tlsf, &tight, &growing, &strict, &slab, &gen_pool } },
+	{ "matrix", bench_matrix, { &growing, &fixed, &strict, &slab, &nolock } },
+	{ "speed", bench_speed, { &tlsf, &strict, &slab, &gen_pool } },
 	{ "latency", bench_latency, { &tlsf, &strict, &slab } },
-	{ "scaling", bench_scaling, { &tlsf, &strict, &slab } },
+	{ "scaling", bench_scaling, { &growing, &fixed, &strict, &slab } },
 	{ "memory", bench_memory, { &tlsf, &strict } },
-	{ "locks", bench_locks, { &tlsf } },
 	{ "calls", bench_calls, { &tlsf, &slab } },
 	{ "worst", bench_worst, { &tlsf, &strict } },
 	{ "irqs", bench_irqs, { &tlsf } },
@@ -92,6 +93,8 @@ static void __init offer(const struct benchmark *benchmark, struct job *job)
 	struct dentry *dir = debugfs_create_dir(benchmark->name, root);
 
 	for (int i = 0; benchmark->subjects[i]; i++) {
+		if (!bench_available(benchmark->subjects[i]->kind))
+			continue;
 		job[i] = (struct job){ benchmark, benchmark->subjects[i] };
 		debugfs_create_file(job[i].subject->name, 0400, dir, &job[i], &job_fops);
 	}

@@ -7,10 +7,11 @@
 /* Returns whether the load fits, or -errno. */
 static int fits(const struct bench_load *load, size_t size, unsigned int flags, gfp_t gfp)
 {
-	struct bench_heap heap = { BENCH_TLSF, gfp | __GFP_NOWARN, bench_arena(size, 0, flags) };
+	struct bench_heap heap = { BENCH_TLSF, gfp | __GFP_NOWARN };
 	struct bench_run run;
 	int result;
 
+	heap.arena = bench_arena(size, 0, flags);
 	if (IS_ERR(heap.arena))
 		return PTR_ERR(heap.arena);
 	result = bench_run_open(&run, &heap, load) ?: bench_replay(&run, 0, load->count);
@@ -43,9 +44,12 @@ int bench_memory(struct seq_file *out, const struct bench_subject *subject)
 	const struct bench_load *load;
 
 	for_each_load(load) {
-		long sleeping = smallest(load, subject->flags, GFP_KERNEL);
-		long atomic = smallest(load, subject->flags, GFP_ATOMIC);
+		long sleeping, atomic;
 
+		if (!(load->use & BENCH_ALONE))
+			continue;
+		sleeping = smallest(load, subject->flags, GFP_KERNEL);
+		atomic = smallest(load, subject->flags, GFP_ATOMIC);
 		if (sleeping < 0 || atomic < 0)
 			return min(sleeping, atomic);
 		seq_printf(out, "%s peak=%zu sleeping=%ld atomic=%ld\n",

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/genalloc.h>
+#include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
 #include <linux/vmalloc.h>
@@ -7,8 +8,25 @@
 #include "run.h"
 
 #define ROOMY_SIZE	SZ_64M
+#define FLOOR		SZ_256K
+#define CEILING		SZ_4M
 #define GEN_POOL_ORDER	5
 #define HAVE_GEN_POOL	IS_ENABLED(CONFIG_GENERIC_ALLOCATOR)
+
+#ifdef kmalloc_nolock
+#define HAVE_NOLOCK	true
+#else
+#define HAVE_NOLOCK	false
+#define kmalloc_nolock(...)	NULL
+#define kfree_nolock		kfree
+#endif
+
+const struct bench_heap bench_empty_heap = { .kind = BENCH_EMPTY };
+
+bool bench_available(enum bench_kind kind)
+{
+	return (kind != BENCH_NOLOCK || HAVE_NOLOCK) && (kind != BENCH_GEN_POOL || HAVE_GEN_POOL);
+}
 
 struct tlsf_arena *bench_arena(size_t size, size_t max_size, unsigned int flags)
 {
@@ -19,12 +37,21 @@ struct tlsf_arena *bench_arena(size_t size, size_t max_size, unsigned int flags)
 	return tlsf_arena_create(&config);
 }
 
-static int open_arena(struct bench_heap *heap, const struct bench_subject *subject, size_t size)
+static size_t ceiling(enum bench_room room, size_t peak, unsigned int cpus)
+{
+	size_t fixed = max_t(size_t, PAGE_ALIGN(2 * peak), cpus * FLOOR);
+
+	if (room == BENCH_GROWING)
+		return max_t(size_t, 4 * fixed, CEILING);
+	return room == BENCH_ROOMY ? max_t(size_t, fixed, ROOMY_SIZE) : fixed;
+}
+
+static int open_arena(struct bench_heap *heap, const struct bench_subject *subject)
 {
 	if (subject->room == BENCH_GROWING)
-		heap->arena = bench_arena(0, size, subject->flags);
+		heap->arena = bench_arena(FLOOR, heap->ceiling, subject->flags);
 	else
-		heap->arena = bench_arena(size, 0, subject->flags);
+		heap->arena = bench_arena(heap->ceiling, 0, subject->flags);
 	return PTR_ERR_OR_ZERO(heap->arena);
 }
 
@@ -41,15 +68,18 @@ static int open_gen_pool(struct bench_heap *heap, size_t size)
 	return -ENOMEM;
 }
 
-int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject, size_t peak)
+int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject, size_t peak,
+		    unsigned int cpus)
 {
-	size_t size = max_t(size_t, 2 * peak, subject->room == BENCH_TIGHT ? 0 : ROOMY_SIZE);
-
-	*heap = (struct bench_heap){ .kind = subject->kind, .gfp = GFP_KERNEL | __GFP_NOWARN };
+	*heap = (struct bench_heap){
+		.kind = subject->kind,
+		.gfp = GFP_KERNEL | __GFP_NOWARN,
+		.ceiling = ceiling(subject->room, peak, cpus),
+	};
 	if (heap->kind == BENCH_TLSF)
-		return open_arena(heap, subject, size);
+		return open_arena(heap, subject);
 	if (heap->kind == BENCH_GEN_POOL)
-		return open_gen_pool(heap, size);
+		return open_gen_pool(heap, heap->ceiling);
 	return 0;
 }
 
@@ -61,11 +91,14 @@ void bench_heap_close(struct bench_heap *heap)
 	vfree(heap->pool_memory);
 }
 
-static __always_inline void *take(const struct bench_heap *heap, enum bench_kind kind, size_t size)
+static __always_inline void *alloc_block(const struct bench_heap *heap, enum bench_kind kind,
+					 size_t size)
 {
 	if (kind == BENCH_TLSF)
 		return tlsf_alloc(heap->arena, size, heap->gfp);
-	if (kind == BENCH_KMALLOC)
+	if (kind == BENCH_NOLOCK && size <= KMALLOC_MAX_CACHE_SIZE)
+		return kmalloc_nolock(size, 0, NUMA_NO_NODE);
+	if (kind == BENCH_KMALLOC || kind == BENCH_NOLOCK)
 		return kmalloc(size, heap->gfp);
 	if (HAVE_GEN_POOL && kind == BENCH_GEN_POOL)
 		return (void *)gen_pool_alloc(heap->pool, size);
@@ -73,12 +106,14 @@ static __always_inline void *take(const struct bench_heap *heap, enum bench_kind
 	return (void *)size;
 }
 
-static __always_inline void give(const struct bench_heap *heap, enum bench_kind kind,
-				 struct bench_slot *slot)
+static __always_inline void free_block(const struct bench_heap *heap, enum bench_kind kind,
+				       struct bench_slot *slot)
 {
 	if (kind == BENCH_TLSF)
 		tlsf_free(heap->arena, slot->ptr);
-	else if (kind == BENCH_KMALLOC)
+	else if (kind == BENCH_NOLOCK && slot->size <= KMALLOC_MAX_CACHE_SIZE)
+		kfree_nolock(slot->ptr);
+	else if (kind == BENCH_KMALLOC || kind == BENCH_NOLOCK)
 		kfree(slot->ptr);
 	else if (HAVE_GEN_POOL && kind == BENCH_GEN_POOL)
 		gen_pool_free(heap->pool, (unsigned long)slot->ptr, slot->size);
@@ -95,11 +130,11 @@ static __always_inline bool replay(const struct bench_run *run, enum bench_kind 
 		struct bench_slot *slot = &slots[op->slot];
 
 		if (!op->size) {
-			give(heap, kind, slot);
+			free_block(heap, kind, slot);
 			continue;
 		}
 		slot->size = op->size;
-		slot->ptr = take(heap, kind, op->size);
+		slot->ptr = alloc_block(heap, kind, op->size);
 		if (!slot->ptr)
 			return false;
 	}
@@ -116,6 +151,8 @@ bool bench_replay(const struct bench_run *run, u32 first, u32 last)
 		return replay(run, BENCH_TLSF, op, end);
 	case BENCH_KMALLOC:
 		return replay(run, BENCH_KMALLOC, op, end);
+	case BENCH_NOLOCK:
+		return replay(run, BENCH_NOLOCK, op, end);
 	case BENCH_GEN_POOL:
 		return replay(run, BENCH_GEN_POOL, op, end);
 	default:
@@ -136,7 +173,7 @@ void bench_run_close(struct bench_run *run)
 {
 	for (u32 i = 0; run->slots && i < run->load->slots; i++) {
 		if (run->slots[i].ptr)
-			give(run->heap, run->heap->kind, &run->slots[i]);
+			free_block(run->heap, run->heap->kind, &run->slots[i]);
 	}
 	vfree(run->slots);
 }
@@ -148,8 +185,11 @@ int bench_each_load(struct seq_file *out, const struct bench_subject *subject, b
 	for_each_load(load) {
 		struct bench_heap heap;
 		struct bench_run run;
-		int err = bench_heap_open(&heap, subject, load->peak);
+		int err;
 
+		if (!(load->use & BENCH_ALONE))
+			continue;
+		err = bench_heap_open(&heap, subject, load->peak, 1);
 		if (err)
 			return err;
 		err = bench_run_open(&run, &heap, load) ?: row(out, &run);

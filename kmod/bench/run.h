@@ -12,13 +12,14 @@ enum bench_kind {
 	BENCH_EMPTY,	/* calls nothing, so it costs what the harness does */
 	BENCH_TLSF,
 	BENCH_KMALLOC,
+	BENCH_NOLOCK,	/* kmalloc_nolock(), for the sizes that it serves */
 	BENCH_GEN_POOL,
 };
 
 enum bench_room {
 	BENCH_ROOMY,	/* fixed, at 64 MiB or else twice the peak */
-	BENCH_TIGHT,	/* fixed, at twice the peak */
-	BENCH_GROWING,	/* from nothing */
+	BENCH_FIXED,	/* at twice the peak, or else 256 KiB a CPU */
+	BENCH_GROWING,	/* from 256 KiB to four times that, or else 4 MiB */
 };
 
 /* An allocator, and how it is set up. */
@@ -32,6 +33,7 @@ struct bench_subject {
 struct bench_heap {
 	enum bench_kind kind;
 	gfp_t gfp;
+	size_t ceiling;
 	struct tlsf_arena *arena;
 	struct gen_pool *pool;
 	void *pool_memory;
@@ -49,9 +51,16 @@ struct bench_run {
 	struct bench_slot *slots;
 };
 
+extern const struct bench_heap bench_empty_heap;
+
+/* Whether this kernel has that allocator. */
+bool bench_available(enum bench_kind kind);
+
 struct tlsf_arena *bench_arena(size_t size, size_t max_size, unsigned int flags);
 
-int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject, size_t peak);
+/* @peak is that of all the @cpus together. */
+int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject, size_t peak,
+		    unsigned int cpus);
 void bench_heap_close(struct bench_heap *heap);
 
 int bench_run_open(struct bench_run *run, const struct bench_heap *heap,
@@ -63,7 +72,7 @@ bool bench_replay(const struct bench_run *run, u32 first, u32 last);
 
 typedef int bench_row_fn(struct seq_file *out, const struct bench_run *run);
 
-/* Calls @row for each load, with a heap of its own. */
+/* Calls @row for each load of one CPU, with a heap of its own. */
 int bench_each_load(struct seq_file *out, const struct bench_subject *subject, bench_row_fn *row);
 
 #endif /* TLSF_BENCH_RUN_H */

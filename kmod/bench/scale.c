@@ -16,9 +16,9 @@ int bench_churn(struct tlsf_arena *arena, u32 count, bool pin)
 	void **holes = NULL;
 
 	for (u32 i = 0; i < count; i++) {
-		void **hole = tlsf_alloc(arena, CROWD_BLOCK, GFP_KERNEL);
+		void **hole = tlsf_alloc(arena, FRAGMENT_SIZE, GFP_KERNEL);
 
-		if (!hole || (pin && !tlsf_alloc(arena, CROWD_BLOCK, GFP_KERNEL)))
+		if (!hole || (pin && !tlsf_alloc(arena, FRAGMENT_SIZE, GFP_KERNEL)))
 			return -ENOMEM;
 		*hole = holes;
 		holes = hole;

@@ -5,7 +5,7 @@
 
 #include "run.h"
 
-#define CROWD_BLOCK	24
+#define FRAGMENT_SIZE	24
 
 struct bench_scale {
 	u64 size;

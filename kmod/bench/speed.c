@@ -7,8 +7,6 @@
 
 #include "bench.h"
 
-static const struct bench_heap empty_heap = { .kind = BENCH_EMPTY };
-
 /* The time of the load's measured part, or -ENOMEM. */
 static s64 time_pass(const struct bench_run *run)
 {
@@ -47,7 +45,7 @@ static void print_per_pair(struct seq_file *out, const char *name, u64 time,
 /* "first" and "warm" include "harness". */
 static int speed_row(struct seq_file *out, const struct bench_run *run)
 {
-	struct bench_run empty = { &empty_heap, run->load, run->slots };
+	struct bench_run empty = { &bench_empty_heap, run->load, run->slots };
 	s64 harness = time_best_pass(&empty);
 	s64 first = time_pass(run);
 	s64 warm = first < 0 ? first : time_best_pass(run);
@@ -119,7 +117,7 @@ static void print_percentiles(struct seq_file *out, const u32 *samples, u32 coun
 
 static int sample_load(struct seq_file *out, const struct bench_run *run, u32 *samples)
 {
-	struct bench_run empty = { &empty_heap, run->load, run->slots };
+	struct bench_run empty = { &bench_empty_heap, run->load, run->slots };
 	int count = take_samples(&empty, samples);
 	u32 harness;
 

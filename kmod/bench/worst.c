@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Hunts for the dearest call that may not sleep. Each scenario builds the states
- * that make some path longest, and times every call with interrupts off.
+ * Hunts for the worst case of a call that may not sleep. Each scenario builds the
+ * states that make some path longest, and times every call with interrupts off.
  */
 #include <linux/delay.h>
 #include <linux/ktime.h>
@@ -14,7 +14,7 @@
 #include "scale.h"
 
 #define MAX_BLOCKS	SZ_256K
-#define SMALL		56	/* too large for the crowd's holes */
+#define SMALL		56	/* too large for the small fragments */
 #define MAX_COPY	64	/* the bound leaves out copying, so reallocs move little */
 
 /* The first two are plain calls that succeed. */
@@ -29,22 +29,22 @@ struct hunt {
 	size_t size;
 	size_t budget;		/* bytes to work in: several times what a cache holds */
 	struct rnd_state rnd;
-	u64 dearest[CALLS];
+	u64 worst[CALLS];
 	u32 count;
 	void *blocks[MAX_BLOCKS];
 };
 
 /* @kind is evaluated after @call. */
 #define TIME(hunt, kind, call) do {				\
-	u64 __time, *__dearest;					\
+	u64 __time, *__worst;					\
 								\
 	local_irq_disable();					\
 	__time = ktime_get_ns();				\
 	call;							\
 	__time = ktime_get_ns() - __time;			\
 	local_irq_enable();					\
-	__dearest = &(hunt)->dearest[kind];			\
-	*__dearest = max(*__dearest, __time);			\
+	__worst = &(hunt)->worst[kind];				\
+	*__worst = max(*__worst, __time);			\
 } while (0)
 
 static void *alloc(struct hunt *hunt, size_t size, size_t align)
@@ -230,7 +230,7 @@ static void failure(struct hunt *hunt)
 		if (!(i % 512))
 			msleep(20);
 		add(hunt, any_size(hunt, SZ_16K), i % 2 ? any_alignment(hunt, SZ_64K) : 0);
-		add(hunt, CROWD_BLOCK, 0);
+		add(hunt, FRAGMENT_SIZE, 0);
 		reallocate(hunt, &hunt->blocks[hunt->count - 1], any_size(hunt, SZ_16K));
 	}
 	release_all(hunt);
@@ -323,9 +323,9 @@ static u64 clock_cost(struct hunt *hunt)
 	u64 least = U64_MAX;
 
 	for (int i = 0; i < 100; i++) {
-		hunt->dearest[OTHER] = 0;
+		hunt->worst[OTHER] = 0;
 		TIME(hunt, OTHER, barrier());
-		least = min(least, hunt->dearest[OTHER]);
+		least = min(least, hunt->worst[OTHER]);
 	}
 	return least;
 }
@@ -335,13 +335,13 @@ static void scenario_row(struct seq_file *out, struct hunt *hunt, const struct s
 {
 	u64 clock = clock_cost(hunt);
 
-	memset(hunt->dearest, 0, sizeof(hunt->dearest));
+	memset(hunt->worst, 0, sizeof(hunt->worst));
 	bench_seed(&hunt->rnd, scenario - scenarios);
 	scenario->run(hunt);
 	seq_printf(out, "%s/%u", scenario->name, scale->blocks);
 	for (int call = 0; call < CALLS; call++) {
-		if (hunt->dearest[call] > clock)
-			seq_printf(out, " %s=%llu", call_names[call], hunt->dearest[call] - clock);
+		if (hunt->worst[call] > clock)
+			seq_printf(out, " %s=%llu", call_names[call], hunt->worst[call] - clock);
 	}
 	seq_putc(out, '\n');
 }

@@ -2,6 +2,7 @@
 """Measure tlsf beside its baselines, and mark each target as met or missed."""
 
 import argparse
+import collections
 import json
 import os
 import pathlib
@@ -9,7 +10,7 @@ import subprocess
 import sys
 import textwrap
 
-from . import control, guest, host, host_tables, kernel_tables, manual, run
+from . import control, guest, host, host_tables, kernel_tables, manual, matrix_tables, run
 
 SECTIONS = [*host.SECTIONS, *guest.SECTIONS, *control.SECTIONS]
 
@@ -59,8 +60,11 @@ def parse_options():
     add("--kernel", action="append", dest="kernels", metavar="NAME",
         help="as for scripts/vm; may be repeated; default: what each section's targets name")
     add("--load", action="append", dest="loads", metavar="NAME",
-        type=one_of([*run.LOADS, *run.OTHER_LOADS, *run.TRACES]),
+        type=one_of(sorted({*run.LOADS, *run.OTHER_LOADS, "handoff", *run.SHARED_LOADS,
+                            *run.TRACES})),
         help="only this load or trace; may be repeated")
+    add("--cpus", action="append", type=int, choices=run.CPUS,
+        help="only this number of CPUs in the matrix; may be repeated")
     add("--plugin", action="append", dest="plugins", default=[], metavar="FILE", type=existing,
         help="another allocator for the host's tables (see user/bench/plugin.h), named after "
         "its file; the targets look for talc.so, rlsf.so and mattconte.so")
@@ -70,15 +74,15 @@ def parse_options():
     add("--jobs", type=whole(1), default=1, metavar="N",
         help="guests to count in at once, each of up to 7 GiB; default 1")
     add("--json", metavar="FILE", type=writable, help="save the figures and verdicts")
-    add("--from", dest="saved", metavar="FILE", type=saved_figures,
-        help="start from saved figures, and measure only the sections named")
+    add("--from", action="append", dest="saved", default=[], metavar="FILE", type=saved_figures,
+        help="start from saved figures, and measure only the sections named; may be repeated")
     add("--manual", action="store_true",
         help="rewrite the tables and charts of Documentation/performance.rst")
     return parser.parse_intermixed_args()
 
 
 def measure(figures, options):
-    sections = options.sections or (SECTIONS if options.saved is None else [])
+    sections = options.sections or ([] if options.saved else SECTIONS)
     if sections:
         figures["machine"] = run.describe_machine()
     for part in host, guest, control:
@@ -86,16 +90,16 @@ def measure(figures, options):
 
 
 def report(figures, options):
-    tables = [*kernel_tables.tables(figures), *host_tables.tables(figures)]
-    tables = [table for table in tables if table.rows]
+    tables = [table for part in (matrix_tables, kernel_tables, host_tables)
+              for table in part.tables(figures) if table.rows]
     verdicts = [verdict for table in tables for verdict in table.verdicts()]
     missed = [verdict for verdict in verdicts if not verdict["met"]]
 
     for table in tables:
-        print(textwrap.fill(table.title, 100), table.format("simple"), sep="\n\n", end="\n\n")
+        print(textwrap.fill(f"[{table.name}] {table.title}", 100), table.format("simple"), sep="\n\n", end="\n\n")
     print(f"{len(verdicts) - len(missed)} met, {len(missed)} missed")
-    for verdict in missed:
-        print("  {table}: {row}: {column}: {figure}".format(**verdict))
+    for name, count in collections.Counter(verdict["table"] for verdict in missed).items():
+        print(f"  {name}: {count} missed")
     if options.json:
         options.json.write_text(json.dumps({"figures": figures, "verdicts": verdicts}, indent=1))
     return tables
@@ -103,7 +107,9 @@ def report(figures, options):
 
 def main():
     options = parse_options()
-    figures = options.saved or {}
+    figures = {}
+    for saved in options.saved:
+        run.merge(figures, saved)
     try:
         measure(figures, options)
     finally:    # A long run that breaks off keeps what it has measured.

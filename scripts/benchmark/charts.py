@@ -39,7 +39,7 @@ def cost_by_load(figures):
 
 
 def nines(percentile):
-    """Spreads the tail out: 90 is 1, 99 is 2, and the dearest call 5."""
+    """Spreads the tail out: 90 is 1, 99 is 2, and the worst call 5."""
     return -math.log10(max(1 - percentile / 100, 1e-5))
 
 

@@ -5,7 +5,7 @@ import re
 import shlex
 import tempfile
 
-from .run import BUILD, TOP, TRACES, chosen, output, parse_files, parse_values, say
+from .run import BUILD, TOP, TRACES, chosen, merge, output, parse_files, parse_values, say
 
 PROGRAM = BUILD / "tlsf-bench"
 BUILT_IN = ["cache", "heap", "glibc", "mimalloc"]
@@ -66,7 +66,7 @@ def measure_times(traces, plugins):
     return files
 
 
-def measure_dearest(traces, plugins):
+def measure_worst(traces, plugins):
     """In a guest whose time-stamp counter counts instructions."""
     plugins = {name: plugin for name, plugin in {**plugins, "empty": BUILD / "empty.so"}.items()
                if name not in ("glibc", "mimalloc")}
@@ -75,8 +75,8 @@ def measure_dearest(traces, plugins):
         command += ["--file", path]
     for name, plugin in plugins.items():
         for trace in traces:
-            script += f"printf %s {shlex.quote(f'dearest/{name}:{trace} ')}\n"
-            script += f"tlsf-bench dearest {trace}.trace ./{shlex.quote(plugin.name)}\n"
+            script += f"printf %s {shlex.quote(f'worst/{name}:{trace} ')}\n"
+            script += f"tlsf-bench worst {trace}.trace ./{shlex.quote(plugin.name)}\n"
     return parse_files(output(*command, "--", script))
 
 
@@ -84,7 +84,7 @@ SECTIONS = {
     "core": measure_counts,
     "core-time": measure_times,
     "core-memory": measure_pools,
-    "core-dearest": measure_dearest,
+    "core-worst": measure_worst,
 }
 
 
@@ -95,4 +95,4 @@ def measure(figures, sections, options):
     for section, function in SECTIONS.items():
         if section in sections and traces:
             say(f"{section} on the host")
-            figures.setdefault("host", {}).update(function(traces, plugins))
+            merge(figures, {"host": function(traces, plugins)})

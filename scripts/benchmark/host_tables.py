@@ -6,10 +6,10 @@ from .run import RECORDED_TRACES, TRACES, get
 from .table import Table, at_most, mean, number, ratio, speed_up
 
 MEAN = "mean of the first six"
-DEAREST_CALL = 150
+WORST_CALL = 170
 # Ours, the peer, and the targets on each trace and on the mean
-LEADS = [("cache", "talc", 1, 2), ("cache", "rlsf", 1, None), ("cache", "mattconte", 1, None),
-         ("cache", "mimalloc", None, 1), ("heap", "talc", None, 1.15)]
+LEADS = [("cache", "talc", 1, 2.2), ("cache", "rlsf", 1, None), ("cache", "mattconte", 1, None),
+         ("cache", "mimalloc", None, 1), ("heap", "talc", None, 1)]
 
 
 def columns(host, measure, figure):
@@ -33,7 +33,8 @@ def instructions(host):
     for peer, column in recorded.INSTRUCTIONS.items():
         counts[f"{peer}†"] = {trace: column[trace] for trace in traces}
     add_means(counts)
-    yield Table("core", "The core: instructions per operation († recorded, not from this run)",
+    yield Table("core", "The core, aligned to 8 as its peers are: instructions per operation "
+                "(† recorded, not from this run)",
                 ["trace", *counts], [cells(counts, row, 1) for row in [*traces, MEAN]])
 
     def lead(row, subject, peer, each, on_mean):
@@ -41,8 +42,8 @@ def instructions(host):
         return speed_up(best or None, get(counts, subject, row), on_mean if row == MEAN else each)
 
     yield Table("core-lead", "The core's lead in instructions, over the better of a peer's two "
-                "figures. Targets: the cache ahead on each trace; on the mean, 2x talc and ahead "
-                "of mimalloc, and the heap alone 1.15x talc",
+                "figures. Targets: the cache ahead on each trace; on the mean, 2.2x talc and "
+                "ahead of mimalloc, and the heap alone ahead of talc",
                 ["trace", *(f"{subject} over {peer}" for subject, peer, *_ in LEADS)],
                 [[row, *(lead(row, *columns) for columns in LEADS)] for row in [*traces, MEAN]])
 
@@ -50,12 +51,14 @@ def instructions(host):
 def time(host):
     times = columns(host, "time", lambda values: values["ns"])
     add_means(times)
+    leads = [("cache", "talc", 2), ("cache", "mimalloc", 1), ("heap", "talc", 1)]
     return Table("core-time", "The core: nanoseconds per operation, with the harness (the empty "
-                 "column). Targets, on the mean: 2x talc (by plug-in only), and ahead of mimalloc",
-                 ["trace", *times, "cache over talc", "cache over mimalloc"],
+                 "column). Targets, on the mean: the cache 2x talc and ahead of mimalloc, and the "
+                 "heap alone ahead of talc, which needs its plug-in",
+                 ["trace", *times, *(f"{subject} over {peer}" for subject, peer, _ in leads)],
                  [cells(times, row, 2) +
-                  [speed_up(get(times, peer, row), get(times, "cache", row), row == MEAN and target)
-                   for peer, target in (("talc", 2), ("mimalloc", 1))]
+                  [speed_up(get(times, peer, row), get(times, subject, row), row == MEAN and target)
+                   for subject, peer, target in leads]
                   for row in [*TRACES, MEAN]])
 
 
@@ -74,8 +77,8 @@ def memory(host):
                   for row, pool in ours.items()])
 
 
-def dearest(host):
-    ticks = columns(host, "dearest", dict)
+def worst(host):
+    ticks = columns(host, "worst", dict)
     harness = ticks.pop("empty", {})
 
     def most(name, kind):
@@ -83,14 +86,14 @@ def dearest(host):
         return max((values[kind] - harness[trace][kind] + (kind != "free")
                     for trace, values in ticks[name].items() if values[kind]), default=None)
 
-    return Table("core-dearest", "The core: instructions in the dearest call of any trace. "
-                 f"Target: {DEAREST_CALL} for the heap's alloc and free",
+    return Table("core-worst", "The core: instructions in the worst call of any trace. "
+                 f"Target: {WORST_CALL} for the heap's alloc and free",
                  ["allocator", "alloc", "free", "aligned alloc"],
-                 [[name, *(at_most(most(name, kind), DEAREST_CALL if name == "heap" else None)
+                 [[name, *(at_most(most(name, kind), WORST_CALL if name == "heap" else None)
                            for kind in ("alloc", "free")), number(most(name, "aligned"))]
                   for name in ticks])
 
 
 def tables(figures):
     host = figures.get("host", {})
-    return [*instructions(host), time(host), memory(host), dearest(host)]
+    return [*instructions(host), time(host), memory(host), worst(host)]

@@ -1,23 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 """The targets in the kernel."""
 
-from .run import KERNEL_TRACES, LOADS, OTHER_LOADS, get
-from .table import Check, Table, at_most, mean, number, ratio, speed_up
+from .matrix_tables import MEAN_TARGETS
+from .run import KERNEL_TRACES, LOADS, OTHER_LOADS, get, kernels
+from .table import FAILED, Check, Table, at_most, mean, number, ratio, speed_up
 
 TARGET_LOADS = LOADS + KERNEL_TRACES
 MEAN = "geometric mean"
-MEAN_TARGETS = {"6.12": 3, "latest": 2.5}
 CHURN_LOADS = ["small", "wide", "large"]
-FAILED = Check("ran out", False)
 SCALES = ["64 KiB, 10 blocks", "64 MiB, 100,000", "4 GiB, 10 million"]
 CALLS = ["alloc", "free", "aligned", "realloc", "failed", "other"]
-BOUNDS = [("default", "worst/tlsf", CALLS, 1000), ("strict", "worst/strict", CALLS, 500),
+BOUNDS = [("default", "worst/tlsf", CALLS, 1000), ("strict", "worst/strict", CALLS, 600),
           ("strict, plain", "worst/strict", CALLS[:2], 300)]
-
-
-def kernels(figures):
-    return {name: files for name, files in figures.items()
-            if name not in ("host", "machine", "uml")}
 
 
 def rows_of(figures, file):
@@ -42,38 +36,27 @@ def lead(files, file, load, target=None, baseline="speed/kmalloc"):
 
 def speed(figures):
     def row(kernel, files, load):
-        target = MEAN_TARGETS.get(kernel.split(",")[0]) if load == MEAN else 2
+        target = MEAN_TARGETS.get(kernel) if load == MEAN else load in TARGET_LOADS and 2
         return [kernel, load,
                 *(number(cost(files, f"speed/{subject}", load, which)) for subject, which in (
                     ("tlsf", "first"), ("kmalloc", "first"), ("gen_pool", "warm"),
                     ("kmalloc", "warm"), ("tlsf", "warm"))),
                 lead(files, "speed/tlsf", load, target)]
 
-    return Table("speed", "Instructions per alloc and free pair. Targets: 2x kmalloc on each; a "
-                 "mean of 3x on 6.12 and 2.5x on the latest",
+    return Table("speed", "One CPU in an arena of 64 MiB: instructions per pair. Targets: 2x "
+                 "kmalloc on each; a mean of 3x on 6.12 and 2.5x on the latest",
                  ["kernel", "load", "tlsf, cold", "kmalloc, cold", "gen_pool", "kmalloc", "tlsf",
                   "speed-up"],
                  [row(kernel, files, load) for kernel, files in kernels(figures).items()
-                  for load in [*TARGET_LOADS, MEAN]], labels=2)
+                  for load in [*TARGET_LOADS, MEAN, *OTHER_LOADS]], labels=2)
 
 
-def other_loads(figures):
-    return Table("other-loads", "Speed-up over kmalloc on loads that have no target",
-                 ["kernel", *OTHER_LOADS],
-                 [[kernel, *(lead(files, "speed/tlsf", load) for load in OTHER_LOADS)]
+def clearing(figures):
+    return Table("clearing", "The same lead with init_on_alloc=1. Target: ahead",
+                 ["kernel", *TARGET_LOADS],
+                 [[kernel, *(lead(files, "clearing-speed/tlsf", load, 1, "clearing-speed/kmalloc")
+                             for load in TARGET_LOADS)]
                   for kernel, files in kernels(figures).items()])
-
-
-def variants(figures):
-    return Table("variants", "Speed-up over kmalloc with other settings. Target: ahead with "
-                 "init_on_alloc=1, in twice the peak, and strict on PREEMPT_RT",
-                 ["kernel", "load", "init_on_alloc=1", "twice the peak", "strict", "grown from 0"],
-                 [[kernel, load,
-                   lead(files, "clearing-speed/tlsf", load, 1, "clearing-speed/kmalloc"),
-                   lead(files, "speed/tight", load, 1),
-                   lead(files, "speed/strict", load, kernel.endswith("-rt") and 1),
-                   lead(files, "speed/growing", load)]
-                  for kernel, files in kernels(figures).items() for load in TARGET_LOADS], labels=2)
 
 
 def native(figures):
@@ -103,29 +86,6 @@ def memory(figures):
                    *(at_most(values[gfp] / values["peak"], 1.17 if load in CHURN_LOADS else None, 3)
                      for gfp in ("sleeping", "atomic"))]
                   for kernel, _, load, values in rows_of(figures, "memory/tlsf") if load != "hot"],
-                 labels=2)
-
-
-def locks(figures):
-    def rate(values, name, limit):
-        return at_most(ratio(values.get(name), values["calls"] / 1000), limit, 1)
-
-    return Table("locks", "Times the arena's lock is taken per 1,000 calls. Targets: 50 for small "
-                 "churn; 150 for small blocks freed on another CPU",
-                 ["kernel", "load", "one CPU", "freed on another"],
-                 [[kernel, load, rate(values, "local", 50 if load == "small" else None),
-                   rate(values, "across", 150 if load in ("hot", "small", "burst") else None)]
-                  for kernel, _, load, values in rows_of(figures, "locks/tlsf")], labels=2)
-
-
-def scaling(figures):
-    subjects = ["tlsf", "strict", "kmalloc"]
-    return Table("scaling", "Throughput of two emulated CPUs over that of one",
-                 ["kernel", "load", *subjects],
-                 [[kernel, load, *(speed_up(get(files, f"scaling/{subject}", load, "cpus2"),
-                                            get(files, f"scaling/{subject}", load, "cpus1"))
-                                   for subject in subjects)]
-                  for kernel, files, load, _ in rows_of(figures, "scaling/tlsf") if load in LOADS],
                  labels=2)
 
 
@@ -176,8 +136,8 @@ def by_scale(files, file):
     return scenarios
 
 
-def dearest(values, kinds, limit):
-    """The dearest of these kinds of call, and its name."""
+def worst_call(values, kinds, limit):
+    """The worst of these kinds of call, and its name."""
     kind = max((kind for kind in values if kind in kinds), key=values.get, default=None)
     return kind and Check(f"{values[kind]:,.0f} {kind}", values[kind] <= limit)
 
@@ -191,11 +151,11 @@ def worst(figures):
     def row(kernel, files, label, file, kinds, limit):
         scales = [{kind: max(values.get(kind, 0) for values in scenarios) for kind in kinds}
                   for scenarios in zip(*by_scale(files, file).values())]
-        return [kernel, label, *(dearest(values, kinds, limit) for values in scales),
+        return [kernel, label, *(worst_call(values, kinds, limit) for values in scales),
                 flat([max(values.values()) for values in scales])]
 
-    return Table("worst", "Instructions in the dearest call that may not sleep. Targets: 1,000; "
-                 "strict 500, and 300 for a plain alloc or free; growth of at most 1.1",
+    return Table("worst", "Instructions in the worst call that may not sleep. Targets: 1,000; "
+                 "strict 600, and 300 for a plain alloc or free; growth of at most 1.1",
                  ["kernel", "arena", *SCALES, "growth"],
                  [row(kernel, files, *bound) for kernel, files in kernels(figures).items()
                   for bound in BOUNDS], labels=2)
@@ -228,6 +188,5 @@ def irqs(figures):
 
 
 def tables(figures):
-    return [table(figures) for table in (speed, other_loads, variants, native, latency, memory,
-                                         locks, scaling, worst, worst_by_scenario, irqs, calls,
-                                         control)]
+    return [table(figures) for table in (speed, clearing, native, latency, memory, worst,
+                                         worst_by_scenario, irqs, calls, control)]

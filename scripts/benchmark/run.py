@@ -15,8 +15,11 @@ BUILD = TOP / "build/bench"
 
 KERNELS = ["6.1", "6.12", "6.12-rt", "latest", "latest-rt"]
 LOADS = ["hot", "small", "wide", "large", "burst"]
-OTHER_LOADS = ["few", "many", "medium", "queue", "wave"]
+OTHER_LOADS = ["medium", "queue", "wave"]
 KERNEL_TRACES = ["kernel-boot", "kernel-files"]
+SHARED_LOADS = [*(f"{load}-{live}" for load in ("small", "wide", "large", "handoff", "burst")
+                  for live in ("few", "many")), *KERNEL_TRACES]
+CPUS = [1, 2, 4, 16]
 RECORDED_TRACES = [*KERNEL_TRACES, "cc1", "jq", "python", "sqlite"]
 TRACES = [*RECORDED_TRACES, "churn-small", "churn-wide", "packets", "aligned"]
 
@@ -32,7 +35,9 @@ def output(*command):
 
 
 def chosen(names, options):
-    return [name for name in names if not options.loads or name in options.loads]
+    """A load's name also chooses its forms with few and many blocks live."""
+    return [name for name in names
+            if not options.loads or {name, re.sub("-(few|many)$", "", name)} & {*options.loads}]
 
 
 def parse_values(text):
@@ -52,6 +57,20 @@ def get(figures, *keys):
     for key in keys:
         figures = (figures or {}).get(key)
     return figures
+
+
+def merge(figures, more):
+    """Row by row, so that a run of one load keeps the others."""
+    for place, files in more.items():
+        for file, rows in files.items():
+            if isinstance(rows, dict) and file != "about":
+                rows = {**figures.get(place, {}).get(file, {}), **rows}
+            figures.setdefault(place, {})[file] = rows
+
+
+def kernels(figures):
+    return {name: files for name, files in figures.items()
+            if name not in ("host", "machine", "uml")}
 
 
 def describe_machine():

@@ -7,6 +7,7 @@ import statistics
 import tabulate
 
 Check = collections.namedtuple("Check", "text met")
+FAILED = Check("ran out", False)
 
 
 def number(value, digits=0, unit=""):
@@ -49,10 +50,11 @@ class Table:
         self.rows = [row + [None] * (len(headers) - len(row)) for row in rows if any(row[labels:])]
 
     def format(self, style):
-        columns = {header: [show(cell) for cell in cells]
-                   for header, *cells in zip(self.headers, *self.rows) if any(cells)}
-        align = ["left"] * self.labels + ["right"] * (len(columns) - self.labels)
-        return tabulate.tabulate(columns, "keys", style, disable_numparse=True, colalign=align)
+        headers, *rows = zip(*(column for column in zip(self.headers, *self.rows)
+                               if any(column[1:])))
+        align = ["left"] * self.labels + ["right"] * (len(headers) - self.labels)
+        return tabulate.tabulate([map(show, row) for row in rows], headers, style,
+                                 disable_numparse=True, colalign=align)
 
     def verdicts(self):
         return [{"table": self.name, "row": ", ".join(row[:self.labels]), "column": header,

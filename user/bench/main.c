@@ -15,7 +15,7 @@ static const struct {
 	{ "once", measure_once },
 	{ "time", measure_time },
 	{ "pool", measure_pool },
-	{ "dearest", measure_dearest },
+	{ "worst", measure_worst },
 };
 
 static const struct plugin *load_plugin(const char *path)
@@ -64,7 +64,7 @@ int main(int argc, char **argv)
 		measures[i].run(&script, load_plugin(argv[3]));
 		return finish();
 	}
-	fputs("Usage: tlsf-bench once|time|pool|dearest TRACE PLUGIN\n"
+	fputs("Usage: tlsf-bench once|time|pool|worst TRACE PLUGIN\n"
 	      "       tlsf-bench pack TRACE\n", stderr);
 	return 2;
 }

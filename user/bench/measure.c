@@ -13,7 +13,7 @@
 
 #define POOL_SIZE	(128UL << 20)
 #define TIME_ROUNDS	25
-#define DEAREST_ROUNDS	3
+#define WORST_ROUNDS	3
 
 struct run {
 	const struct script *script;
@@ -57,7 +57,7 @@ static void require(bool enough)
 		errx(1, "the trace does not fit in %lu MiB", POOL_SIZE >> 20);
 }
 
-static __always_inline bool take_step(const struct run *run, const struct step *step)
+static __always_inline bool run_step(const struct run *run, const struct step *step)
 {
 	const struct plugin *allocator = &run->allocator;
 	void **block = &run->blocks[step->slot];
@@ -78,7 +78,7 @@ static bool replay(const struct run *run)
 {
 	const struct step *step = run->script->steps, *end = step + run->script->count;
 
-	while (step < end && take_step(run, step))
+	while (step < end && run_step(run, step))
 		step++;
 	return step == end;
 }
@@ -151,36 +151,36 @@ static void time_each_step(struct run *run, size_t pool_size, __u64 *costs)
 
 		if (!step->old_size || run->blocks[step->slot]) {
 			cost = __rdtsc();
-			take_step(run, step);
+			run_step(run, step);
 			cost = __rdtsc() - cost;
 		}
 		costs[i] = MIN(costs[i], cost);
 	}
 }
 
-static void find_dearest(struct run *run, size_t pool_size, __u64 *dearest)
+static void find_worst(struct run *run, size_t pool_size, __u64 *worst)
 {
 	const struct script *script = run->script;
 	__u64 *costs = map(script->count * sizeof(*costs));
 
 	memset(costs, 0xff, script->count * sizeof(*costs));
-	for (int round = 0; round < DEAREST_ROUNDS; round++)
+	for (int round = 0; round < WORST_ROUNDS; round++)
 		time_each_step(run, pool_size, costs);
 	for (size_t i = 0; i < script->count; i++)
-		dearest[script->steps[i].kind] = MAX(dearest[script->steps[i].kind], costs[i]);
+		worst[script->steps[i].kind] = MAX(worst[script->steps[i].kind], costs[i]);
 }
 
 /*
  * In a roomy pool, and in one so small that calls fail. The figures are ticks
  * of the time-stamp counter, and include the harness's own.
  */
-void measure_dearest(const struct script *script, const struct plugin *allocator)
+void measure_worst(const struct script *script, const struct plugin *allocator)
 {
 	struct run run = prepare(script, allocator);
-	__u64 dearest[STEP_REALLOC + 1] = {};
+	__u64 worst[STEP_REALLOC + 1] = {};
 
-	find_dearest(&run, POOL_SIZE, dearest);
-	find_dearest(&run, MIN(script->peak, POOL_SIZE), dearest);
+	find_worst(&run, POOL_SIZE, worst);
+	find_worst(&run, MIN(script->peak, POOL_SIZE), worst);
 	printf("alloc=%llu free=%llu aligned=%llu\n",
-	       dearest[STEP_ALLOC], dearest[STEP_FREE], dearest[STEP_ALIGNED]);
+	       worst[STEP_ALLOC], worst[STEP_FREE], worst[STEP_ALIGNED]);
 }

@@ -9,6 +9,6 @@
 void measure_once(const struct script *script, const struct plugin *allocator);
 void measure_time(const struct script *script, const struct plugin *allocator);
 void measure_pool(const struct script *script, const struct plugin *allocator);
-void measure_dearest(const struct script *script, const struct plugin *allocator);
+void measure_worst(const struct script *script, const struct plugin *allocator);
 
 #endif /* BENCH_MEASURE_H */
