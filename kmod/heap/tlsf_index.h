@@ -86,6 +86,17 @@ static TLSF_INLINE size_t tlsf_largest_block(const struct tlsf_heap *heap)
 	return TLSF_AT_LEAST(size, tlsf_tail_size(heap));
 }
 
+/* Whether a bounded allocation is sure of a block of @size. */
+static TLSF_INLINE bool tlsf_has_block(const struct tlsf_heap *heap, size_t size)
+{
+	return tlsf_tail_size(heap) >= size || tlsf_largest_block(heap) >= size;
+}
+
+static TLSF_INLINE bool tlsf_heap_promoted(const struct tlsf_heap *heap)
+{
+	return heap->recent;
+}
+
 /* Even, unlike an offset, and not 0, so that a block's two links always differ. */
 static TLSF_INLINE tlsf_link_t tlsf_head_link(size_t list)
 {

@@ -13,7 +13,7 @@ void tlsf_heap_stats(const struct tlsf_heap *heap, struct tlsf_heap_stats *stats
 	stats->largest = largest < TLSF_MIN_BLOCK ? 0 : largest - TLSF_HEADER;
 	stats->peak_used = heap->peak;
 	stats->failures = heap->failures;
-	stats->promoted = heap->recent;
+	stats->promoted = tlsf_heap_promoted(heap);
 	stats->damage = (enum tlsf_status)heap->damage;
 }
 
