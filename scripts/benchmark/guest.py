@@ -14,8 +14,8 @@ VM = (TOP / "scripts/vm", "--timeout", "3600")
 # "reliable" keeps the kernel from changing to a coarser clock.
 COUNTING = Boot((*VM, "--icount", "--append", "init_on_alloc=0 tsc=reliable"), 2)
 CLEARING = Boot((*VM, "--icount", "--append", "init_on_alloc=1 tsc=reliable"), 1, "clearing-")
-IN_TURN = Boot((*COUNTING.command, "--spare-cpus", max(CPUS) - 1,
-                "--append", "nowatchdog sysctl.vm.stat_interval=3600"), 1, cpus=max(CPUS), pause=10)
+IN_TURN = Boot((*COUNTING.command, "--append", "nowatchdog sysctl.vm.stat_interval=3600"), 1,
+               cpus=max(CPUS), pause=10)
 AT_ONCE = Boot((*VM, "--cpus", "2", "--append", "init_on_alloc=0"), 3)
 NATIVE = Boot((TOP / "scripts/bench-uml",), 200)
 
@@ -65,13 +65,15 @@ def memory_mib(files, options):
 
 def run_guest(kernel, boot, files, options):
     """A kernel that lacks a baseline has no file for it."""
+    # Each CPU adds a second to the boot, as the kernel calibrates its timer.
+    spare = min(boot.cpus, max(options.cpus or CPUS)) - 1
     command = [*boot.command]
     if boot is not NATIVE:
-        command += ["--kernel", kernel, "--memory", memory_mib(files, options)]
+        command += ["--kernel", kernel, "--spare-cpus", spare, "--memory", memory_mib(files, options)]
     for trace in chosen(KERNEL_TRACES, options):
         command += ["--file", BUILD / "packed" / trace]
     return parse_files(output(*command, "--", f"""set -e
-        for cpu in $(seq {min(boot.cpus, max(options.cpus or CPUS)) - 1}); do
+        for cpu in $(seq {spare}); do
             echo 1 >/sys/devices/system/cpu/cpu$cpu/online
         done
         insmod tlsf_bench.ko {module_settings(boot, options)}
