@@ -29,6 +29,7 @@ int bench_calls(struct seq_file *out, const struct bench_subject *subject);
 
 /* One row for each scenario and size of arena. */
 int bench_worst(struct seq_file *out, const struct bench_subject *subject);
+int bench_worst_shared(struct seq_file *out, const struct bench_subject *subject);
 int bench_irqs(struct seq_file *out, const struct bench_subject *subject);
 
 #endif /* TLSF_BENCH_H */

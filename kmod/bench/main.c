@@ -21,12 +21,12 @@ module_param_call(rounds, set_rounds, param_get_uint, &bench_rounds, 0444);
 MODULE_PARM_DESC(rounds, "Times to repeat each measurement, from 1 to 1000");
 
 static unsigned int max_mib = 256;
-module_param(max_mib, uint, 0444);
+module_param(max_mib, uint, 0644);
 MODULE_PARM_DESC(max_mib, "Leave out the rows that need an arena larger than this");
 
 bool bench_may_use(u64 bytes)
 {
-	return bytes <= min_t(u64, (u64)max_mib * SZ_1M, SIZE_MAX);
+	return bytes <= min_t(u64, (u64)READ_ONCE(max_mib) * SZ_1M, SIZE_MAX);
 }
 
 static const struct bench_subject tlsf = { "tlsf", BENCH_TLSF };
@@ -49,6 +49,7 @@ static const struct benchmark {
 	{ "memory", bench_memory, { &tlsf, &strict } },
 	{ "calls", bench_calls, { &tlsf, &slab } },
 	{ "worst", bench_worst, { &tlsf, &strict } },
+	{ "worst-shared", bench_worst_shared, { &tlsf } },
 	{ "irqs", bench_irqs, { &tlsf } },
 };
 

@@ -1,4 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
+#include <linux/context_tracking_state.h>
 #include <linux/cpumask.h>
 #include <linux/delay.h>
 #include <linux/ktime.h>
@@ -21,6 +22,32 @@ int bench_move_to(unsigned int nth)
 void bench_move_freely(void)
 {
 	set_cpus_allowed_ptr(current, cpu_possible_mask);
+}
+
+/* How often a CPU has woken or gone idle: odd while it is awake. Tiny RCU keeps no count. */
+static u32 transitions(unsigned int cpu)
+{
+#if !defined(CONFIG_CONTEXT_TRACKING_IDLE)
+	return 0;
+#elif defined(RCU_DYNTICKS_IDX)
+	return (u32)ct_dynticks_cpu(cpu) / RCU_DYNTICKS_IDX;
+#else
+	return (u32)ct_rcu_watching_cpu(cpu) / CT_RCU_WATCHING;
+#endif
+}
+
+bool bench_others_idle(u32 *stamp)
+{
+	unsigned int cpu, awake = 0;
+
+	*stamp = 0;
+	for_each_online_cpu(cpu) {
+		u32 count = cpu == raw_smp_processor_id() ? 0 : transitions(cpu);
+
+		awake |= count & 1;
+		*stamp += count;
+	}
+	return !awake;
 }
 
 /* The scheduler advances both fields alike while the task runs, and then only exec_start. */

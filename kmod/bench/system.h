@@ -9,6 +9,9 @@
 int bench_move_to(unsigned int nth);
 void bench_move_freely(void);
 
+/* Whether every other CPU is idle. @stamp changes whenever one of them wakes. */
+bool bench_others_idle(u32 *stamp);
+
 /* A clock that stands still while the caller is off its CPU, to which it must be tied. */
 u64 bench_task_time(void);
 

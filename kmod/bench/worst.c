@@ -4,48 +4,17 @@
  * states that make some path longest, and times every call with interrupts off.
  */
 #include <linux/delay.h>
-#include <linux/ktime.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/sort.h>
 #include <linux/vmalloc.h>
 
 #include "bench.h"
+#include "hunt.h"
 #include "scale.h"
 
-#define MAX_BLOCKS	SZ_256K
 #define SMALL		56	/* too large for the small fragments */
 #define MAX_COPY	64	/* the bound leaves out copying, so reallocs move little */
-
-/* The first two are plain calls that succeed. */
-enum call { ALLOC, FREE, ALIGNED, REALLOC, FAILED, OTHER, CALLS };
-
-static const char * const call_names[] = {
-	"alloc", "free", "aligned", "realloc", "failed", "other",
-};
-
-struct hunt {
-	struct tlsf_arena *arena;
-	size_t size;
-	size_t budget;		/* bytes to work in: several times what a cache holds */
-	struct rnd_state rnd;
-	u64 worst[CALLS];
-	u32 count;
-	void *blocks[MAX_BLOCKS];
-};
-
-/* @kind is evaluated after @call. */
-#define TIME(hunt, kind, call) do {				\
-	u64 __time, *__worst;					\
-								\
-	local_irq_disable();					\
-	__time = ktime_get_ns();				\
-	call;							\
-	__time = ktime_get_ns() - __time;			\
-	local_irq_enable();					\
-	__worst = &(hunt)->worst[kind];				\
-	*__worst = max(*__worst, __time);			\
-} while (0)
 
 static void *alloc(struct hunt *hunt, size_t size, size_t align)
 {
@@ -57,7 +26,6 @@ static void *alloc(struct hunt *hunt, size_t size, size_t align)
 		     ptr = tlsf_alloc_aligned(arena, size, align, GFP_ATOMIC));
 	else
 		TIME(hunt, ptr ? ALLOC : FAILED, ptr = tlsf_alloc(arena, size, GFP_ATOMIC));
-	cond_resched();
 	return ptr;
 }
 
@@ -68,7 +36,6 @@ static void release(struct hunt *hunt, void **block)
 
 	TIME(hunt, FREE, tlsf_free(arena, ptr));
 	*block = NULL;
-	cond_resched();
 }
 
 static void reallocate(struct hunt *hunt, void **block, size_t size)
@@ -304,10 +271,7 @@ static void mixed(struct hunt *hunt)
 	release_all(hunt);
 }
 
-static const struct scenario {
-	const char *name;
-	void (*run)(struct hunt *hunt);
-} scenarios[] = {
+static const struct hunt_scenario scenarios[] = {
 	{ "merging", merging },
 	{ "refills", refills },
 	{ "classes", classes },
@@ -316,38 +280,11 @@ static const struct scenario {
 	{ "failure", failure },
 	{ "misuse", misuse },
 	{ "mixed", mixed },
+	{}
 };
 
-static u64 clock_cost(struct hunt *hunt)
-{
-	u64 least = U64_MAX;
-
-	for (int i = 0; i < 100; i++) {
-		hunt->worst[OTHER] = 0;
-		TIME(hunt, OTHER, barrier());
-		least = min(least, hunt->worst[OTHER]);
-	}
-	return least;
-}
-
-static void scenario_row(struct seq_file *out, struct hunt *hunt, const struct scenario *scenario,
-			 const struct bench_scale *scale)
-{
-	u64 clock = clock_cost(hunt);
-
-	memset(hunt->worst, 0, sizeof(hunt->worst));
-	bench_seed(&hunt->rnd, scenario - scenarios);
-	scenario->run(hunt);
-	seq_printf(out, "%s/%u", scenario->name, scale->blocks);
-	for (int call = 0; call < CALLS; call++) {
-		if (hunt->worst[call] > clock)
-			seq_printf(out, " %s=%llu", call_names[call], hunt->worst[call] - clock);
-	}
-	seq_putc(out, '\n');
-}
-
-static int worst_rows(struct seq_file *out, struct tlsf_arena *arena,
-		      const struct bench_scale *scale)
+static int hunt_in_arena(struct seq_file *out, struct tlsf_arena *arena,
+			 const struct bench_scale *scale, bool shared)
 {
 	struct hunt *hunt = vzalloc(sizeof(*hunt));
 
@@ -356,18 +293,39 @@ static int worst_rows(struct seq_file *out, struct tlsf_arena *arena,
 	hunt->arena = arena;
 	hunt->size = scale->size;
 	hunt->budget = min_t(size_t, hunt->size / 2, SZ_16M);
-	for (int i = 0; i < ARRAY_SIZE(scenarios); i++)
-		scenario_row(out, hunt, &scenarios[i], scale);
+	hunt->shared = shared;
+	hunt_rows(out, hunt, scenarios, scale->blocks);
 	vfree(hunt);
 	return tlsf_arena_verify(arena);
 }
 
+static int worst_rows(struct seq_file *out, struct tlsf_arena *arena,
+		      const struct bench_scale *scale)
+{
+	return hunt_in_arena(out, arena, scale, false);
+}
+
+static int shared_rows(struct seq_file *out, struct tlsf_arena *arena,
+		       const struct bench_scale *scale)
+{
+	return hunt_in_arena(out, arena, scale, true);
+}
+
+/* Clearing is outside the bound, and here it would run with interrupts off. */
+static int refuse_clearing(void)
+{
+	if (!want_init_on_alloc(GFP_ATOMIC) && !want_init_on_free())
+		return 0;
+	pr_err(KBUILD_MODNAME ": for \"worst\", boot with init_on_alloc=0 init_on_free=0\n");
+	return -EOPNOTSUPP;
+}
+
 int bench_worst(struct seq_file *out, const struct bench_subject *subject)
 {
-	/* Clearing is outside the bound, and here it would run with interrupts off. */
-	if (want_init_on_alloc(GFP_ATOMIC) || want_init_on_free()) {
-		pr_err(KBUILD_MODNAME ": for \"worst\", boot with init_on_alloc=0 init_on_free=0\n");
-		return -EOPNOTSUPP;
-	}
-	return bench_each_scale(out, subject, worst_rows);
+	return refuse_clearing() ?: bench_each_scale(out, subject, worst_rows);
+}
+
+int bench_worst_shared(struct seq_file *out, const struct bench_subject *subject)
+{
+	return refuse_clearing() ?: bench_each_scale(out, subject, shared_rows);
 }

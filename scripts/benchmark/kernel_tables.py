@@ -10,7 +10,10 @@ MEAN = "geometric mean"
 CHURN_LOADS = ["small", "wide", "large"]
 SCALES = ["64 KiB, 10 blocks", "64 MiB, 100,000", "4 GiB, 10 million"]
 CALLS = ["alloc", "free", "aligned", "realloc", "failed", "other"]
-BOUNDS = [("default", "worst/tlsf", CALLS, 1000), ("strict", "worst/strict", CALLS, 600),
+COLUMNS = [*CALLS, "samples", "dropped"]
+BOUNDS = [("default", "worst/tlsf", CALLS, 1000),
+          ("default, on 4 CPUs", "four-worst-shared/tlsf", CALLS, 1000),
+          ("strict", "worst/strict", CALLS, 600),
           ("strict, plain", "worst/strict", CALLS[:2], 300)]
 
 
@@ -147,10 +150,15 @@ def flat(costs):
     return at_most(ratio(costs[2], costs[1]), 1.1, 2) if len(costs) == len(SCALES) else None
 
 
+def worst_by_scale(files, file, kinds):
+    """[{kind: its worst in any scenario}], for each scale."""
+    return [{kind: max(values.get(kind, 0) for values in scenarios) for kind in kinds}
+            for scenarios in zip(*by_scale(files, file).values())]
+
+
 def worst(figures):
     def row(kernel, files, label, file, kinds, limit):
-        scales = [{kind: max(values.get(kind, 0) for values in scenarios) for kind in kinds}
-                  for scenarios in zip(*by_scale(files, file).values())]
+        scales = worst_by_scale(files, file, kinds)
         return [kernel, label, *(worst_call(values, kinds, limit) for values in scales),
                 flat([max(values.values()) for values in scales])]
 
@@ -164,13 +172,13 @@ def worst(figures):
 def worst_by_scenario(figures):
     """Over all the scales and kernels: it shows which path to shorten."""
     most = {}
-    for subject in ("tlsf", "strict"):
-        for _, _, row, values in rows_of(figures, f"worst/{subject}"):
+    for subject, file, *_ in BOUNDS[:-1]:
+        for _, _, row, values in rows_of(figures, file):
             kinds = most.setdefault((subject, row.split("/")[0]), {})
             kinds.update({kind: max(value, kinds.get(kind, 0)) for kind, value in values.items()})
     return Table("scenarios", "The same by scenario and call, at any scale and on any kernel",
-                 ["arena", "scenario", *CALLS],
-                 [[*labels, *(number(kinds.get(kind)) for kind in CALLS)]
+                 ["arena", "scenario", *COLUMNS],
+                 [[*labels, *(number(kinds.get(kind)) for kind in COLUMNS)]
                   for labels, kinds in most.items()], labels=2)
 
 

@@ -5,6 +5,7 @@ from .run import CPUS, SHARED_LOADS, get, kernels
 from .table import FAILED, Table, at_most, mean, number, ratio, speed_up
 
 ARENAS = ["growing", "fixed"]
+STRICT = ["strict", "kmalloc", "nolock"]
 MEAN_TARGETS = {"6.12": 3, "latest": 2.5}
 KIB = 1024
 
@@ -31,10 +32,11 @@ def lead(values, baseline, target):
     return FAILED if values.get("failed") else speed_up(cost(baseline), cost(values), target)
 
 
-def leads(files, loads=SHARED_LOADS, arenas=ARENAS, counts=CPUS, baseline="kmalloc"):
+def leads(files, loads=SHARED_LOADS, arenas=ARENAS, counts=CPUS, baseline="kmalloc",
+          benchmark="matrix"):
     """The speed-up in each of these cells."""
-    return [ratio(cost(get(files, f"matrix/{baseline}", f"{load}/{cpus}")),
-                  cost(get(files, f"matrix/{arena}", f"{load}/{cpus}")))
+    return [ratio(cost(get(files, f"{benchmark}/{baseline}", f"{load}/{cpus}")),
+                  cost(get(files, f"{benchmark}/{arena}", f"{load}/{cpus}")))
             for load in loads for arena in arenas for cpus in counts]
 
 
@@ -98,23 +100,35 @@ def strict(figures):
     return Table("strict", "A strict arena: instructions per pair. Targets: ahead of kmalloc on "
                  "PREEMPT_RT, and of kmalloc_nolock",
                  ["kernel", "load", "CPUs", "strict", "kmalloc", "lead", "kmalloc_nolock", "lead"],
-                 [row(*cell) for cell in cells(figures, "matrix", ["strict", "kmalloc", "nolock"])],
-                 labels=3)
+                 [row(*cell) for cell in cells(figures, "four-matrix", STRICT)], labels=3)
+
+
+def metadata(figures):
+    return Table("metadata", "KiB of metadata in an arena that two CPUs use, of 64 possible. "
+                 "Target: 24", ["kernel", "metadata"],
+                 [[kernel, at_most(ratio(found["growing"].get("metadata"), KIB), 24, 1)]
+                  for kernel, _, _, found in cells(figures, "possible-matrix", ["growing"])])
+
+
+def gain(files, file, load):
+    """The throughput of two CPUs over that of one."""
+    return ratio(*(get(files, file, f"{load}/{cpus}", "rate") for cpus in (2, 1)))
+
+
+def judge_gain(files, file, load, judged):
+    if any(get(files, file, f"{load}/{cpus}", "failed") for cpus in (1, 2)):
+        return FAILED
+    return speed_up(gain(files, file, load), 1, judged and 1.7)
 
 
 def scaling(figures):
-    def gain(files, subject, load):
-        two, one = (get(files, f"scaling/{subject}", f"{load}/{cpus}") or {} for cpus in (2, 1))
-        if two.get("failed") or one.get("failed"):
-            return FAILED
-        return speed_up(two.get("rate"), one.get("rate"), subject in ARENAS and 1.7)
-
     subjects = [*ARENAS, "kmalloc"]
     return Table("scaling", "Throughput of two emulated CPUs at once over that of one. Target: 1.7x",
                  ["kernel", "load", *subjects],
-                 [[kernel, load, *(gain(files, subject, load) for subject in subjects)]
+                 [[kernel, load, *(judge_gain(files, f"scaling/{subject}", load, subject in ARENAS)
+                                   for subject in subjects)]
                   for kernel, files in kernels(figures).items() for load in SHARED_LOADS], labels=2)
 
 
 def tables(figures):
-    return [table(figures) for table in (speed, means, memory, strict, scaling)]
+    return [table(figures) for table in (speed, means, memory, metadata, strict, scaling)]

@@ -2,6 +2,8 @@
 #
 # The host's side of "make bench".  Its flags are fixed, so that figures compare.
 
+# The peers align to 8, so the core does.
+BENCH_CORE_FLAGS := -DTLSF_USE_LIBC -DTLSF_ALIGN=8
 BENCH_CC = $(CC) $(USER_CPPFLAGS) $(USER_CFLAGS) -O2 -g
 BENCH_PLUGINS := $(patsubst user/bench/plugins/%.c,build/bench/%.so,$(wildcard user/bench/plugins/*.c))
 BENCH_TRACES := $(patsubst user/%.xz,build/%,$(wildcard user/bench/traces/*.xz))
@@ -25,14 +27,23 @@ build/bench/tlsf-bench-control: user/bench/control/main.c build/tlsfctl
 	$(BENCH_CC) $(TLSFCTL_CPPFLAGS) -pthread -o $@ $< $(filter-out %/main.o,$(TLSFCTL_OBJECTS)) \
 		$(shell $(PKG_CONFIG) --libs $(TLSFCTL_LIBRARIES))
 
-build/bench/heap.so build/bench/cache.so: build/libtlsf.a
+# As "make lib" builds it, but for the alignment.
+build/bench/core/%.o: kmod/heap/%.c $(HEAP_HEADERS)
+	@mkdir -p $(@D)
+	$(CC) $(USER_CFLAGS) -O2 -fPIC $(BENCH_CORE_FLAGS) -c -o $@ $<
+
+build/bench/libtlsf.a: $(HEAP_SOURCES:kmod/heap/%.c=build/bench/core/%.o)
+	$(RM) $@
+	$(AR) rcs $@ $^
+
+build/bench/heap.so build/bench/cache.so: build/bench/libtlsf.a
 build/bench/mimalloc.so: BENCH_LIBS := -lmimalloc
 
 # The core's calls to itself stay direct, as in a program that links it.
 build/bench/%.so: user/bench/plugins/%.c user/bench/plugin.h
 	@mkdir -p $(@D)
-	$(BENCH_CC) -Wno-unused-parameter -shared -fPIC -fno-plt -Wl,--exclude-libs,ALL \
-		-o $@ $(filter-out %.h,$^) $(BENCH_LIBS)
+	$(BENCH_CC) -Wno-unused-parameter $(BENCH_CORE_FLAGS) -shared -fPIC -fno-plt \
+		-Wl,--exclude-libs,ALL -o $@ $(filter-out %.h,$^) $(BENCH_LIBS)
 
 build/bench/traces/%: user/bench/traces/%.xz
 	@mkdir -p $(@D)
