@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
+#include <fcntl.h>
 #include <netlink/genl/ctrl.h>
 #include <string.h>
 #include <unistd.h>
@@ -11,6 +12,10 @@
 /* Holds a full batch, its reply, or any part of a dump. */
 #define MESSAGE_SIZE	(64 << 10)
 #define QUEUE_SIZE	(1 << 20)
+
+#define MODULE_DIR	"/sys/module/tlsf/"
+#define UNLOADING	"the tlsf module is being unloaded"
+#define UNLOADED	"the tlsf module was unloaded"
 
 static void check_libnl(int result, const char *what)
 {
@@ -24,16 +29,54 @@ static int set_option(struct link *link, int option, int value)
 			  sizeof(value));
 }
 
-static void find_family(struct link *link)
+static bool resolve_family(struct link *link)
 {
 	link->family = genl_ctrl_resolve(link->socket, TLSF_FAMILY_NAME);
 	if (link->family != -NLE_OBJ_NOTFOUND)
 		check_libnl(link->family, "look up the tlsf family");
-	else if (access("/sys/module/tlsf", F_OK))
+	return link->family >= 0;
+}
+
+/* Reading @initstate fails once its module has gone, even if another has taken the name. */
+static void need_live_module(int initstate)
+{
+	char state[16] = "";
+
+	if (pread(initstate, state, sizeof(state) - 1, 0) < 0)
+		errx(EXIT_FAILURE, UNLOADED);
+	if (!strcmp(state, "going\n"))
+		errx(EXIT_FAILURE, UNLOADING);
+	if (!strcmp(state, "coming\n"))
+		errx(EXIT_FAILURE, "the tlsf module is still loading: try again");
+}
+
+/* A loadable module's folder has "holders" from before it has parameters until after. */
+static bool is_built_in(void)
+{
+	return !access(MODULE_DIR "parameters", F_OK) && access(MODULE_DIR "holders", F_OK) &&
+	       !access(MODULE_DIR "parameters", F_OK);
+}
+
+/* The namespace is to blame only if one module was live throughout a lookup that failed. */
+static void find_family(struct link *link)
+{
+	int initstate;
+
+	if (resolve_family(link))
+		return;
+	initstate = open(MODULE_DIR "initstate", O_RDONLY);
+	if (initstate < 0 && !is_built_in())
 		errx(EXIT_FAILURE, "the tlsf module is not loaded: run 'modprobe tlsf' as root");
-	else
-		errx(EXIT_FAILURE, "tlsf answers only in the host's network namespace: %s",
-		     "run this outside any container");
+	if (initstate >= 0) {
+		need_live_module(initstate);
+		if (resolve_family(link)) {
+			close(initstate);
+			return;
+		}
+		need_live_module(initstate);
+	}
+	errx(EXIT_FAILURE, "tlsf answers only in the host's network namespace: %s",
+	     "run this outside any container");
 }
 
 void link_open(struct link *link)
@@ -58,6 +101,8 @@ void link_subscribe(struct link *link)
 {
 	int events = genl_ctrl_resolve_grp(link->socket, TLSF_FAMILY_NAME, TLSF_MCGRP_EVENTS);
 
+	if (events == -NLE_OBJ_NOTFOUND)
+		errx(EXIT_FAILURE, UNLOADED);
 	check_libnl(events, "look up the event group");
 	if (set_option(link, NETLINK_ADD_MEMBERSHIP, events) ||
 	    set_option(link, NETLINK_ADD_MEMBERSHIP, GENL_ID_CTRL))
@@ -157,7 +202,7 @@ bool link_listen(struct link *link, link_reply_fn *event, void *context)
 		if (message->nlmsg_type == link->family)
 			event(message, context);
 		else if (family_left(link, message))
-			errx(EXIT_FAILURE, "the tlsf module was unloaded");
+			errx(EXIT_FAILURE, UNLOADED);
 	}
 	free(messages);
 	return true;
@@ -173,7 +218,9 @@ void link_check(const struct link *link, int error)
 	if (error == -EPERM && (!*link->message || strstr(why, "CAP_SYS_ADMIN")))
 		errx(EXIT_FAILURE, "permission denied: run this as root, outside any container");
 	if (!*link->message && error == -ENOENT)
-		errx(EXIT_FAILURE, "the tlsf module was unloaded");
+		errx(EXIT_FAILURE, UNLOADED);
+	if (!*link->message && error == -EPROTONOSUPPORT)
+		errx(EXIT_FAILURE, UNLOADING);
 	if (!link->arena)
 		errx(EXIT_FAILURE, "%s", why);
 	errx(EXIT_FAILURE, "%s: %s%s", link->arena, why,
