@@ -35,8 +35,8 @@ tlsf-y += kmod/module.o kmod/trace.o
 tlsf-y += $(addprefix kmod/arena/, arena_limits.o backing.o lifecycle.o registry.o report.o \
 	system.o verify.o worker.o)
 tlsf-y += $(addprefix kmod/control/, debugfs.o override.o snapshot.o)
-tlsf-y += $(addprefix kmod/control/netlink/, batch.o client.o describe.o family.o handle.o \
-	manage.o message.o quota.o rows.o)
+tlsf-y += $(addprefix kmod/control/netlink/, batch.o client.o describe.o family.o manage.o \
+	quota.o)
 
 # Some kernel versions look up an object's setting by its path, and others by its name.
 tlsf-exempt = $(foreach object,$(tlsf-raw) $(notdir $(tlsf-raw)), \

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "control/debugfs.h"
-#include "control/netlink/family.h"
+#include "control/control.h"
 #include "arena/admin.h"
 #include "arena/system.h"
 #include "trace.h"

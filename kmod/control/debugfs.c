@@ -3,9 +3,8 @@
 #include <linux/debugfs.h>
 #include <linux/seq_file.h>
 
-#include "control/debugfs.h"
-#include "arena/admin.h"
-#include "control/snapshot.h"
+#include "control.h"
+#include "snapshot.h"
 
 static struct dentry *root_dir, *arenas_dir;
 
@@ -28,7 +27,7 @@ static void show_summary_row(struct seq_file *seq, struct tlsf_arena *arena)
 		   stats.largest, stats.allocs, stats.failures, arena_state(&info));
 }
 
-static int summary_show(struct seq_file *seq, void *unused)
+static void show_summary(struct seq_file *seq)
 {
 	struct tlsf_arena *arena;
 	unsigned long id;
@@ -37,21 +36,32 @@ static int summary_show(struct seq_file *seq, void *unused)
 		   "capacity", "used", "peak_used", "largest", "allocs", "failures", "state");
 	tlsf_for_each_arena(arena, id)
 		show_summary_row(seq, arena);
-	return 0;
 }
-DEFINE_SHOW_ATTRIBUTE(summary);
 
-#define SHOW_STAT(attribute, name, ...) seq_printf(seq, "%s %llu\n", #name, stats.name);
+#define STAT(field) { #field, offsetof(struct tlsf_stats, field) }
 
-static int stats_show(struct seq_file *seq, void *unused)
+static const struct {
+	const char *name;
+	size_t offset;
+} stat_fields[] = {
+	STAT(capacity), STAT(peak_capacity), STAT(used), STAT(peak_used), STAT(free), STAT(cached),
+	STAT(garbage), STAT(overhead), STAT(largest), STAT(allocs), STAT(frees), STAT(failures),
+	STAT(misuses), STAT(grows), STAT(shrinks), STAT(regions), STAT(promoted), STAT(locks),
+	STAT(failed_full), STAT(failed_fragmented), STAT(failed_garbage), STAT(failed_reserve),
+	STAT(failed_contended), STAT(failed_injected),
+};
+
+static_assert(ARRAY_SIZE(stat_fields) * sizeof(u64) == sizeof(struct tlsf_stats));
+
+static void show_stats(struct seq_file *seq)
 {
 	struct tlsf_stats stats;
 
-	tlsf_arena_stats(seq->private, &stats);
-	TLSF_STATS(SHOW_STAT)
-	return 0;
+	tlsf_arena_stats(file_inode(seq->file)->i_private, &stats);
+	for (int i = 0; i < ARRAY_SIZE(stat_fields); i++)
+		seq_printf(seq, "%s %llu\n", stat_fields[i].name,
+			   *(u64 *)((void *)&stats + stat_fields[i].offset));
 }
-DEFINE_SHOW_ATTRIBUTE(stats);
 
 static const char * const state_names[TLSF_EXTENT_STATES] = {
 	[TLSF_EXTENT_FREE] = "free",
@@ -74,76 +84,103 @@ static void show_usage(struct seq_file *seq, const struct tlsf_usage *usage)
 	seq_putc(seq, '\n');
 }
 
-static void show_classes(struct seq_file *seq, const struct list_head *rows)
+static void show_classes(struct seq_file *seq)
 {
+	const struct tlsf_snapshot *snapshot = seq->private;
 	const struct tlsf_row *row;
 
 	seq_printf(seq, "%11s", "size");
 	show_usage_heading(seq);
-	list_for_each_entry(row, rows, node) {
+	list_for_each_entry(row, &snapshot->rows, node) {
 		seq_printf(seq, "%11lu", row->key);
 		show_usage(seq, &row->usage);
 	}
 }
 
-static void show_regions(struct seq_file *seq, const struct list_head *rows)
+static void show_regions(struct seq_file *seq)
 {
+	const struct tlsf_snapshot *snapshot = seq->private;
 	const struct tlsf_row *row;
 
 	seq_printf(seq, "%5s %11s %5s %11s", "index", "size", "given", "largest");
 	show_usage_heading(seq);
-	list_for_each_entry(row, rows, node) {
+	list_for_each_entry(row, &snapshot->rows, node) {
 		seq_printf(seq, "%5lu %11llu %5d %11llu", row->key, row->region.size,
-			   row->region.given, row->region.largest);
+			   row->region.external, row->region.largest);
 		show_usage(seq, &row->usage);
 	}
 }
 
-static void show_owners(struct seq_file *seq, const struct list_head *rows)
+static void show_owners(struct seq_file *seq)
 {
-	char caller[TLSF_CALLER_LEN];
+	const struct tlsf_snapshot *snapshot = seq->private;
 	const struct tlsf_row *row;
 
+	if (!snapshot) {
+		seq_puts(seq, "only debug arenas record their owners\n");
+		return;
+	}
 	seq_printf(seq, "%11s %9s %11s %s\n", "bytes", "blocks", "oldest_ms", "caller");
-	list_for_each_entry(row, rows, node)
+	list_for_each_entry(row, &snapshot->rows, node)
 		seq_printf(seq, "%11llu %9llu %11llu %s\n", row->owner.requested,
 			   row->usage.blocks[TLSF_EXTENT_USED], row->owner.oldest_ms,
-			   tlsf_caller_name(row->key, caller));
+			   row->owner.caller);
 }
 
-static int survey_show(struct seq_file *seq, void *unused)
-{
-	const struct tlsf_snapshot *survey = seq->private;
+/* The first is in the top folder, and the others in each arena's. */
+static const struct view {
+	const char *name;
+	void (*show)(struct seq_file *seq);
+	bool walks;
+	enum tlsf_snapshot_kind kind;
+} views[] = {
+	{ "summary", show_summary },
+	{ "stats", show_stats },
+	{ "classes", show_classes, true, TLSF_SNAPSHOT_CLASSES },
+	{ "regions", show_regions, true, TLSF_SNAPSHOT_REGIONS },
+	{ "owners", show_owners, true, TLSF_SNAPSHOT_OWNERS },
+};
 
-	if (!survey)
-		seq_puts(seq, "only debug arenas record their owners\n");
-	else if (survey->kind == TLSF_SNAPSHOT_CLASSES)
-		show_classes(seq, &survey->rows);
-	else if (survey->kind == TLSF_SNAPSHOT_REGIONS)
-		show_regions(seq, &survey->rows);
-	else
-		show_owners(seq, &survey->rows);
+static const struct view *view_of(const struct file *file)
+{
+	const struct view *view = views;
+
+	while (strcmp(view->name, file->f_path.dentry->d_name.name))
+		view++;
+	return view;
+}
+
+static int view_show(struct seq_file *seq, void *unused)
+{
+	int err = debugfs_file_get(seq->file->f_path.dentry);
+
+	if (err)
+		return err;
+	view_of(seq->file)->show(seq);
+	debugfs_file_put(seq->file->f_path.dentry);
 	return 0;
 }
 
 /* The walk is here because seq_file runs show() again each time its buffer overflows. */
-static int survey_open(struct inode *inode, struct file *file, enum tlsf_snapshot_kind kind)
+static int view_open(struct inode *inode, struct file *file)
 {
-	struct tlsf_snapshot *survey = tlsf_snapshot(inode->i_private, kind, 0);
+	const struct view *view = view_of(file);
+	struct tlsf_snapshot *snapshot;
 	int err;
 
-	if (survey == ERR_PTR(-EOPNOTSUPP))
-		return single_open(file, survey_show, NULL);
-	if (IS_ERR(survey))
-		return PTR_ERR(survey);
+	snapshot = view->walks ? tlsf_snapshot(inode->i_private, view->kind, 0) : NULL;
+	if (snapshot == ERR_PTR(-EOPNOTSUPP))
+		snapshot = NULL;
+	if (IS_ERR(snapshot))
+		return PTR_ERR(snapshot);
 
-	err = single_open(file, survey_show, survey);
+	err = single_open(file, view_show, snapshot);
 	if (err)
-		tlsf_snapshot_free(survey);
+		tlsf_snapshot_free(snapshot);
 	return err;
 }
 
-static int survey_release(struct inode *inode, struct file *file)
+static int view_release(struct inode *inode, struct file *file)
 {
 	struct seq_file *seq = file->private_data;
 
@@ -151,53 +188,56 @@ static int survey_release(struct inode *inode, struct file *file)
 	return single_release(inode, file);
 }
 
-#define DEFINE_SURVEY_FILE(name, kind)					\
-static int name##_open(struct inode *inode, struct file *file)		\
-{									\
-	return survey_open(inode, file, kind);				\
-}									\
-									\
-static const struct file_operations name##_fops = {			\
-	.owner = THIS_MODULE,						\
-	.open = name##_open,						\
-	.read = seq_read,						\
-	.llseek = seq_lseek,						\
-	.release = survey_release,					\
+static const struct file_operations view_fops = {
+	.owner = THIS_MODULE,
+	.read = seq_read,
+	.llseek = seq_lseek,
+	.release = view_release,
+};
+
+/*
+ * rmmod drops a module's last reference before it marks the module as going, and
+ * debugfs warns if it fails to pin a file's owner in between. So the files have
+ * no owner until they are open. Their removal at exit waits for this function;
+ * if it fails, the file must not be left pointing into the module.
+ */
+static int stub_open(struct inode *inode, struct file *file)
+{
+	bool pinned = try_module_get(THIS_MODULE);
+
+	replace_fops(file, pinned ? &view_fops : inode->i_fop);
+	return pinned ? view_open(inode, file) : -ENXIO;
 }
 
-DEFINE_SURVEY_FILE(classes, TLSF_SNAPSHOT_CLASSES);
-DEFINE_SURVEY_FILE(regions, TLSF_SNAPSHOT_REGIONS);
-DEFINE_SURVEY_FILE(owners, TLSF_SNAPSHOT_OWNERS);
+static const struct file_operations stub_fops = { .open = stub_open };
 
 static void add_arena_dir(struct tlsf_arena *arena)
 {
 	struct dentry *dir = debugfs_create_dir(tlsf_arena_name(arena), arenas_dir);
 
-	debugfs_create_file("stats", 0400, dir, arena, &stats_fops);
-	debugfs_create_file("classes", 0400, dir, arena, &classes_fops);
-	debugfs_create_file("regions", 0400, dir, arena, &regions_fops);
-	debugfs_create_file("owners", 0400, dir, arena, &owners_fops);
+	for (int i = 1; i < ARRAY_SIZE(views); i++)
+		debugfs_create_file_unsafe(views[i].name, 0400, dir, arena, &stub_fops);
 }
 
 /* Removal waits for readers and fails later ones, so the files need no reference. */
-static int follow_arenas(struct notifier_block *listener, unsigned long notice, void *data)
+static int arena_event(struct notifier_block *listener, unsigned long type, void *data)
 {
 	const struct tlsf_event *event = data;
 
-	if (notice == TLSF_EV_CREATED)
+	if (type == TLSF_EV_CREATED)
 		add_arena_dir(event->arena);
-	else if (notice == TLSF_EV_DESTROYED)
+	else if (type == TLSF_EV_DESTROYED)
 		debugfs_lookup_and_remove(tlsf_arena_name(event->arena), arenas_dir);
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block listener = { .notifier_call = follow_arenas };
+static struct notifier_block listener = { .notifier_call = arena_event };
 
 void __init tlsf_debugfs_init(void)
 {
 	root_dir = debugfs_create_dir("tlsf", NULL);
 	arenas_dir = debugfs_create_dir("arenas", root_dir);
-	debugfs_create_file("summary", 0400, root_dir, NULL, &summary_fops);
+	debugfs_create_file_unsafe(views[0].name, 0400, root_dir, NULL, &stub_fops);
 	tlsf_event_listen(&listener);
 }
 

@@ -4,7 +4,6 @@
 #define TLSF_SNAPSHOT_H
 
 #include <linux/list.h>
-#include <linux/tlsf_netlink.h>
 
 #include "arena/admin.h"
 
@@ -32,17 +31,18 @@ struct tlsf_row {
 		struct {
 			u64 size;
 			u64 largest;
-			bool given;
+			bool external;
 		} region;
 		struct {
 			u64 requested;
 			u64 oldest_ms;
+			char caller[TLSF_CALLER_LEN];
 		} owner;
 	};
-	struct tlsf_cell map[];
+	u8 map[][TLSF_EXTENT_STATES];	/* each cell's percentage in each state, rounded up */
 };
 
-/* A snapshot: it does not refer to its arena. */
+/* It does not refer to its arena. */
 struct tlsf_snapshot {
 	enum tlsf_snapshot_kind kind;
 	unsigned int cells;	/* in each row's map */
@@ -55,10 +55,10 @@ struct tlsf_snapshot {
  * -ENOMEM.
  */
 struct tlsf_snapshot *tlsf_snapshot(struct tlsf_arena *arena, enum tlsf_snapshot_kind kind,
-				unsigned int cells);
-void tlsf_snapshot_free(struct tlsf_snapshot *survey);
+				    unsigned int cells);
+void tlsf_snapshot_free(struct tlsf_snapshot *snapshot);
 
-/* Spells @caller in @name, never as an address. */
+/* Writes the symbol at @caller to @name, or "unknown": never an address. */
 const char *tlsf_caller_name(unsigned long caller, char name[TLSF_CALLER_LEN]);
 
 #endif /* TLSF_SNAPSHOT_H */

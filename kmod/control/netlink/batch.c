@@ -2,16 +2,14 @@
 /* A batch of operations on blocks: checked whole, then run in order. */
 #include <linux/sched/signal.h>
 
-#include "client.h"
-#include "commands.h"
-#include "quota.h"
+#include "netlink.h"
 
 struct batch {
 	const struct tlsf_op *ops;
 	unsigned int count;
 	void *data;		/* what the writes take */
 	u64 written, read;	/* bytes, by all operations */
-	struct tlsf_handles *handles;
+	struct tlsf_client *client;
 	int first_error;
 };
 
@@ -97,8 +95,8 @@ static void run_ops(struct batch *batch, s32 *results, void *out)
 		int result = -EINTR;
 
 		if (!fatal_signal_pending(current))
-			result = tlsf_handles_run(batch->handles, op,
-						  op->code == TLSF_OP_READ ? out : in);
+			result = tlsf_client_run(batch->client, op,
+						 op->code == TLSF_OP_READ ? out : in);
 		if (op->code == TLSF_OP_READ)
 			out += op->size;
 		else if (op->code == TLSF_OP_WRITE)
@@ -125,7 +123,7 @@ static int put_results(struct sk_buff *skb, void *ctx)
 	return 0;
 }
 
-static const char *failure_cause(int result)
+static const char *error_message(int result)
 {
 	switch (result) {
 	case -EBADF:
@@ -153,7 +151,7 @@ static int run_batch(struct batch *batch, struct genl_info *info)
 	int err = tlsf_nl_reply(info, size, put_results, batch);
 
 	if (!err && batch->first_error)
-		return tlsf_nl_refuse(info->extack, 0, failure_cause(batch->first_error));
+		return tlsf_nl_error(info->extack, 0, error_message(batch->first_error));
 	return err;
 }
 
@@ -166,18 +164,18 @@ int tlsf_nl_batch(struct sk_buff *request, struct genl_info *info)
 
 	why = parse_batch(&batch, info->attrs);
 	if (why)
-		return tlsf_nl_refuse(info->extack, -EINVAL, why);
+		return tlsf_nl_error(info->extack, -EINVAL, why);
 	tlsf_arena_info(tlsf_nl_arena(info), &arena);
 	if (!(arena.flags & TLSF_ARENA_USER))
-		return tlsf_nl_refuse(info->extack, -EPERM,
-				      "the arena's module has not opened it to netlink clients");
+		return tlsf_nl_error(info->extack, -EPERM,
+				     "the arena's module has not opened it to netlink clients");
 
-	batch.handles = tlsf_client_begin(request, tlsf_nl_arena(info), tlsf_nl_is_managed(&arena));
-	if (batch.handles == ERR_PTR(-ENOMEM))
+	batch.client = tlsf_client_begin(request, tlsf_nl_arena(info), tlsf_nl_is_managed(&arena));
+	if (batch.client == ERR_PTR(-ENOMEM))
 		return tlsf_nl_no_memory(info->extack);
-	if (IS_ERR(batch.handles))
+	if (IS_ERR(batch.client))
 		return tlsf_nl_no_arena(info->extack);
 	err = run_batch(&batch, info);
-	tlsf_client_end(batch.handles);
+	tlsf_client_end(batch.client);
 	return err;
 }

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An arena's description, which a reply, a dump and an event all carry. */
-#include "commands.h"
-#include "arena/admin.h"
+/* Replies, dumps and events that describe an arena, or the rows of a snapshot of it. */
 #include "control/snapshot.h"
+#include "netlink.h"
 
 static_assert(TLSF_NAME_MAX == TLSF_ARENA_NAME_MAX && TLSF_BLOCK_MAX == TLSF_MAX_ALLOC);
 static_assert(TLSF_FLAG_STRICT == TLSF_ARENA_STRICT && TLSF_FLAG_ZERO == TLSF_ARENA_ZERO &&
@@ -32,9 +31,9 @@ static int put_stats(struct sk_buff *skb, struct tlsf_arena *arena)
 	return 0;
 }
 
-static int put_incident(struct sk_buff *skb, int type, const struct tlsf_event *event)
+static int put_incident(struct sk_buff *skb, int attr, const struct tlsf_event *event)
 {
-	struct nlattr *nest = nla_nest_start(skb, type);
+	struct nlattr *nest = nla_nest_start(skb, attr);
 	char caller[TLSF_CALLER_LEN];
 
 	if (!nest ||
@@ -85,12 +84,29 @@ int tlsf_nl_arena_get(struct sk_buff *request, struct genl_info *info)
 	return tlsf_nl_reply(info, GENLMSG_DEFAULT_SIZE, put_arena, tlsf_nl_arena(info));
 }
 
+/* Adds one message to a page of a dump, or returns -EMSGSIZE and adds nothing. */
+static int dump_one(struct sk_buff *skb, struct netlink_callback *cb,
+		    int (*fill)(struct sk_buff *skb, void *ctx), void *ctx)
+{
+	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
+	void *header = genlmsg_put(skb, NETLINK_CB(cb->skb).portid, cb->nlh->nlmsg_seq,
+				   &tlsf_nl_family, NLM_F_MULTI, request->cmd);
+
+	if (!header || fill(skb, ctx)) {
+		genlmsg_cancel(skb, header);
+		return -EMSGSIZE;
+	}
+	genl_dump_check_consistent(cb, header);
+	genlmsg_end(skb, header);
+	return 0;
+}
+
 int tlsf_nl_arena_dump_start(struct netlink_callback *cb)
 {
 	int err = tlsf_nl_check_privilege(cb->skb, cb->extack);
 
 	if (!err && nlmsg_attrlen(cb->nlh, GENL_HDRLEN))
-		return tlsf_nl_refuse(cb->extack, -EINVAL, "a dump of arenas takes no attributes");
+		return tlsf_nl_error(cb->extack, -EINVAL, "a dump of arenas takes no attributes");
 	return err;
 }
 
@@ -107,7 +123,7 @@ int tlsf_nl_arena_dump(struct sk_buff *skb, struct netlink_callback *cb)
 
 	cb->seq = tlsf_registry_generation();
 	for (; (arena = tlsf_arena_next(id)); ++*id) {
-		err = tlsf_nl_dump_one(skb, cb, put_arena, arena);
+		err = dump_one(skb, cb, put_arena, arena);
 		tlsf_arena_unref(arena);
 		if (err)
 			return skb->len ?: err;
@@ -154,4 +170,155 @@ void tlsf_nl_notify(enum tlsf_ev type, const struct tlsf_event *event)
 	/* Tell listeners of the loss as an overflow of their socket would. */
 	nlmsg_free(skb);
 	genl_set_err(&tlsf_nl_family, &init_net, 0, 0, -ENOBUFS);
+}
+
+struct cursor {
+	struct tlsf_snapshot *snapshot;
+	struct tlsf_row *row;	/* the next to send */
+};
+
+static_assert(sizeof(struct cursor) <= sizeof_field(struct netlink_callback, ctx));
+
+static struct cursor *dump_cursor(struct netlink_callback *cb)
+{
+	return (struct cursor *)cb->ctx;
+}
+
+static int put_usage(struct sk_buff *skb, int type, const struct tlsf_usage *usage)
+{
+	static const struct { u8 bytes, blocks; } types[TLSF_EXTENT_STATES] = {
+		[TLSF_EXTENT_FREE] = { TLSF_A_USAGE_FREE, TLSF_A_USAGE_FREE_BLOCKS },
+		[TLSF_EXTENT_USED] = { TLSF_A_USAGE_USED, TLSF_A_USAGE_USED_BLOCKS },
+		[TLSF_EXTENT_CACHED] = { TLSF_A_USAGE_CACHED, TLSF_A_USAGE_CACHED_BLOCKS },
+		[TLSF_EXTENT_GARBAGE] = { TLSF_A_USAGE_GARBAGE, TLSF_A_USAGE_GARBAGE_BLOCKS },
+	};
+	struct nlattr *nest = nla_nest_start(skb, type);
+
+	if (!nest)
+		return -EMSGSIZE;
+	for (int i = 0; i < TLSF_EXTENT_STATES; i++)
+		if (nla_put_u64_64bit(skb, types[i].bytes, usage->bytes[i], TLSF_A_USAGE_PAD) ||
+		    nla_put_u64_64bit(skb, types[i].blocks, usage->blocks[i], TLSF_A_USAGE_PAD))
+			return -EMSGSIZE;
+	nla_nest_end(skb, nest);
+	return 0;
+}
+
+static int put_class(struct sk_buff *skb, const struct tlsf_row *row)
+{
+	if (nla_put_u64_64bit(skb, TLSF_A_CLASS_SIZE, row->key, TLSF_A_PAD))
+		return -EMSGSIZE;
+	return put_usage(skb, TLSF_A_CLASS_USAGE, &row->usage);
+}
+
+static_assert(sizeof(struct tlsf_cell) == TLSF_EXTENT_STATES &&
+	      offsetof(struct tlsf_cell, used) == TLSF_EXTENT_USED &&
+	      offsetof(struct tlsf_cell, cached) == TLSF_EXTENT_CACHED &&
+	      offsetof(struct tlsf_cell, garbage) == TLSF_EXTENT_GARBAGE);
+
+static int put_region(struct sk_buff *skb, const struct tlsf_row *row, unsigned int cells)
+{
+	if (nla_put_u32(skb, TLSF_A_REGION_INDEX, row->key) ||
+	    nla_put_u64_64bit(skb, TLSF_A_REGION_SIZE, row->region.size, TLSF_A_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_REGION_LARGEST, row->region.largest, TLSF_A_PAD) ||
+	    (row->region.external && nla_put_flag(skb, TLSF_A_REGION_GIVEN)) ||
+	    (cells && nla_put(skb, TLSF_A_REGION_MAP, flex_array_size(row, map, cells), row->map)))
+		return -EMSGSIZE;
+	return put_usage(skb, TLSF_A_REGION_USAGE, &row->usage);
+}
+
+static int put_owner(struct sk_buff *skb, const struct tlsf_row *row)
+{
+	if (nla_put_string(skb, TLSF_A_OWNER_CALLER, row->owner.caller) ||
+	    nla_put_u64_64bit(skb, TLSF_A_OWNER_BYTES, row->owner.requested, TLSF_A_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_OWNER_BLOCKS, row->usage.blocks[TLSF_EXTENT_USED],
+			      TLSF_A_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_OWNER_OLDEST_MS, row->owner.oldest_ms, TLSF_A_PAD))
+		return -EMSGSIZE;
+	return 0;
+}
+
+static int put_row(struct sk_buff *skb, void *ctx)
+{
+	const struct cursor *cursor = ctx;
+
+	switch (cursor->snapshot->kind) {
+	case TLSF_SNAPSHOT_REGIONS:
+		return put_region(skb, cursor->row, cursor->snapshot->cells);
+	case TLSF_SNAPSHOT_OWNERS:
+		return put_owner(skb, cursor->row);
+	default:
+		return put_class(skb, cursor->row);
+	}
+}
+
+static int snapshot_error(struct netlink_ext_ack *extack, int err)
+{
+	switch (err) {
+	case -EOPNOTSUPP:
+		return tlsf_nl_error(extack, err, "only debug arenas record their owners");
+	case -EUCLEAN:
+		return tlsf_nl_error(extack, err, "the arena is corrupt, and cannot be walked");
+	case -ENOMEM:
+		return tlsf_nl_no_memory(extack);
+	default:
+		return tlsf_nl_error(extack, err, "the walk was interrupted");
+	}
+}
+
+static struct tlsf_snapshot *snapshot_for(struct netlink_callback *cb, struct tlsf_arena *arena)
+{
+	const struct genlmsghdr *request = nlmsg_data(cb->nlh);
+	const struct nlattr *cells;
+
+	if (request->cmd == TLSF_CMD_CLASS_GET)
+		return tlsf_snapshot(arena, TLSF_SNAPSHOT_CLASSES, 0);
+	if (request->cmd == TLSF_CMD_OWNER_GET)
+		return tlsf_snapshot(arena, TLSF_SNAPSHOT_OWNERS, 0);
+	cells = genl_info_dump(cb)->attrs[TLSF_A_CELLS];
+	return tlsf_snapshot(arena, TLSF_SNAPSHOT_REGIONS, cells ? nla_get_u32(cells) : 0);
+}
+
+int tlsf_nl_rows_start(struct netlink_callback *cb)
+{
+	struct tlsf_snapshot *snapshot;
+	struct tlsf_arena *arena;
+	int err;
+
+	err = tlsf_nl_check_privilege(cb->skb, cb->extack);
+	if (err)
+		return err;
+	arena = tlsf_nl_find_arena(genl_info_dump(cb)->attrs, cb->extack);
+	if (IS_ERR(arena))
+		return PTR_ERR(arena);
+
+	snapshot = snapshot_for(cb, arena);
+	tlsf_arena_unref(arena);
+	if (IS_ERR(snapshot))
+		return snapshot_error(cb->extack, PTR_ERR(snapshot));
+	dump_cursor(cb)->snapshot = snapshot;
+	dump_cursor(cb)->row = list_first_entry(&snapshot->rows, struct tlsf_row, node);
+	return 0;
+}
+
+int tlsf_nl_rows_dump(struct sk_buff *skb, struct netlink_callback *cb)
+{
+	struct cursor *cursor = dump_cursor(cb);
+	int err;
+
+	/* See TLSF_DUMP_START(). */
+	err = cursor->snapshot ? 0 : tlsf_nl_rows_start(cb);
+	if (err)
+		return err;
+
+	list_for_each_entry_from(cursor->row, &cursor->snapshot->rows, node)
+		if (dump_one(skb, cb, put_row, cursor))
+			return skb->len ?: -EMSGSIZE;
+	return 0;
+}
+
+int tlsf_nl_rows_done(struct netlink_callback *cb)
+{
+	tlsf_snapshot_free(dump_cursor(cb)->snapshot);
+	return 0;
 }

@@ -1,11 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The family's commands and policies, and what it listens to. */
+/* The family: its policies, the path of a request to its command and back, and its listeners. */
 #include <linux/module.h>
 
-#include "client.h"
-#include "commands.h"
-#include "family.h"
-#include "arena/admin.h"
+#include "control/control.h"
+#include "netlink.h"
 
 /*
  * Lengths and the spelling of names are left to the commands, whose refusals
@@ -48,8 +46,10 @@ static const struct nla_policy batch_policy[] = {
 	[TLSF_A_DATA] = { .type = NLA_BINARY },
 };
 
+#define NEEDS_ARENA	BIT(0)
+
 #define POLICY(name)	.policy = name##_policy, .maxattr = ARRAY_SIZE(name##_policy) - 1
-#define ON_ARENA(fn)	.doit = (fn), .internal_flags = TLSF_NL_ON_ARENA
+#define ON_ARENA(fn)	.doit = (fn), .internal_flags = NEEDS_ARENA
 #define ROWS		.start = TLSF_DUMP_START(tlsf_nl_rows_start), \
 			.dumpit = tlsf_nl_rows_dump, .done = tlsf_nl_rows_done
 
@@ -68,21 +68,75 @@ static const struct genl_ops commands[] = {
 	{ .cmd = TLSF_CMD_BATCH, POLICY(batch), ON_ARENA(tlsf_nl_batch) },
 };
 
-static int before_command(const struct genl_split_ops *op, struct sk_buff *request,
-			  struct genl_info *info)
+/*
+ * Not GENL_ADMIN_PERM: CAP_NET_ADMIN is no licence to pin memory or to fail a
+ * driver's allocations, and that check refuses without a message.
+ */
+int tlsf_nl_check_privilege(const struct sk_buff *request, struct netlink_ext_ack *extack)
+{
+	if (netlink_capable(request, CAP_SYS_ADMIN))
+		return 0;
+	return tlsf_nl_error(extack, -EPERM, "needs CAP_SYS_ADMIN in the initial user namespace");
+}
+
+static struct tlsf_arena *find_by_id(unsigned long wanted)
+{
+	unsigned long id = wanted;
+	struct tlsf_arena *arena = tlsf_arena_next(&id);
+
+	if (!arena || id == wanted)
+		return arena;
+	tlsf_arena_unref(arena);
+	return NULL;
+}
+
+/* A reference to the arena that a request names, or an ERR_PTR(). */
+struct tlsf_arena *tlsf_nl_find_arena(struct nlattr **attrs, struct netlink_ext_ack *extack)
+{
+	const struct nlattr *name = attrs[TLSF_A_NAME], *id = attrs[TLSF_A_ID];
+	struct tlsf_arena *arena;
+
+	if (!name == !id)
+		return ERR_PTR(tlsf_nl_error(extack, -EINVAL, "give an arena's name or its id"));
+
+	arena = name ? tlsf_arena_find(nla_data(name)) : find_by_id(nla_get_u32(id));
+	return arena ?: ERR_PTR(tlsf_nl_no_arena(extack));
+}
+
+/* Answers with up to @size bytes of attributes, which @fill adds. */
+int tlsf_nl_reply(struct genl_info *info, size_t size,
+		  int (*fill)(struct sk_buff *skb, void *ctx), void *ctx)
+{
+	struct sk_buff *skb = genlmsg_new(size, GFP_KERNEL | __GFP_NOWARN);
+	void *header;
+
+	if (!skb)
+		return tlsf_nl_no_memory(info->extack);
+
+	header = genlmsg_put_reply(skb, info, &tlsf_nl_family, 0, info->genlhdr->cmd);
+	if (!header || fill(skb, ctx)) {
+		nlmsg_free(skb);
+		return tlsf_nl_error(info->extack, -EMSGSIZE, "the reply does not fit a message");
+	}
+	genlmsg_end(skb, header);
+	return genlmsg_reply(skb, info);
+}
+
+static int pre_doit(const struct genl_split_ops *op, struct sk_buff *request,
+		    struct genl_info *info)
 {
 	int err = tlsf_nl_check_privilege(request, info->extack);
 
-	if (err || !(op->internal_flags & TLSF_NL_ON_ARENA))
+	if (err || !(op->internal_flags & NEEDS_ARENA))
 		return err;
 	info->user_ptr[0] = tlsf_nl_find_arena(info->attrs, info->extack);
 	return PTR_ERR_OR_ZERO(info->user_ptr[0]);
 }
 
-static void after_command(const struct genl_split_ops *op, struct sk_buff *request,
-			  struct genl_info *info)
+static void post_doit(const struct genl_split_ops *op, struct sk_buff *request,
+		      struct genl_info *info)
 {
-	if (op->internal_flags & TLSF_NL_ON_ARENA)
+	if (op->internal_flags & NEEDS_ARENA)
 		tlsf_arena_unref(tlsf_nl_arena(info));
 }
 
@@ -99,8 +153,8 @@ struct genl_family tlsf_nl_family __ro_after_init = {
 	.version = TLSF_FAMILY_VERSION,
 	.module = THIS_MODULE,
 	.parallel_ops = true,
-	.pre_doit = before_command,
-	.post_doit = after_command,
+	.pre_doit = pre_doit,
+	.post_doit = post_doit,
 	.ops = commands,
 	.n_ops = ARRAY_SIZE(commands),
 	.mcgrps = groups,
@@ -108,18 +162,18 @@ struct genl_family tlsf_nl_family __ro_after_init = {
 };
 MODULE_ALIAS_GENL_FAMILY(TLSF_FAMILY_NAME);
 
-static int follow_arenas(struct notifier_block *listener, unsigned long notice, void *data)
+static int arena_event(struct notifier_block *listener, unsigned long type, void *data)
 {
 	const struct tlsf_event *event = data;
 
-	if (notice == TLSF_EV_EVICT)
+	if (type == TLSF_EV_EVICT)
 		tlsf_clients_evict(event->arena);
-	else if (notice != TLSF_EV_DRAINED)
-		tlsf_nl_notify(notice, event);
+	else if (type != TLSF_EV_DRAINED)
+		tlsf_nl_notify(type, event);
 	return NOTIFY_DONE;
 }
 
-static int follow_sockets(struct notifier_block *listener, unsigned long action, void *data)
+static int socket_event(struct notifier_block *listener, unsigned long action, void *data)
 {
 	const struct netlink_notify *closed = data;
 
@@ -131,8 +185,8 @@ static int follow_sockets(struct notifier_block *listener, unsigned long action,
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block arena_listener = { .notifier_call = follow_arenas };
-static struct notifier_block socket_listener = { .notifier_call = follow_sockets };
+static struct notifier_block arena_listener = { .notifier_call = arena_event };
+static struct notifier_block socket_listener = { .notifier_call = socket_event };
 
 static void stop_listening(void)
 {

@@ -4,10 +4,7 @@
 #include <linux/xarray.h>
 #include <net/sock.h>
 
-#include "client.h"
-#include "commands.h"
-#include "quota.h"
-#include "arena/admin.h"
+#include "netlink.h"
 
 struct managed {
 	struct tlsf_arena *arena;
@@ -45,7 +42,7 @@ static int get_limits(struct genl_info *info, struct tlsf_limits *limits)
 	    get_limit(info->attrs[TLSF_A_MAX_SIZE], &limits->max_size) &&
 	    get_limit(info->attrs[TLSF_A_RESERVE], &limits->reserve))
 		return 0;
-	return tlsf_nl_refuse(info->extack, -EINVAL, "a size is too large for this machine");
+	return tlsf_nl_error(info->extack, -EINVAL, "a size is too large for this machine");
 }
 
 static int get_config(struct genl_info *info, struct tlsf_arena_config *config)
@@ -56,10 +53,10 @@ static int get_config(struct genl_info *info, struct tlsf_arena_config *config)
 	const char *why;
 
 	if (!info->attrs[TLSF_A_NAME] || !info->attrs[TLSF_A_SIZE])
-		return tlsf_nl_refuse(info->extack, -EINVAL, "a new arena needs a name and a size");
+		return tlsf_nl_error(info->extack, -EINVAL, "a new arena needs a name and a size");
 	if (flags & ~allowed)
-		return tlsf_nl_refuse(info->extack, -EINVAL,
-				      "netlink creates only strict, zero and debug arenas");
+		return tlsf_nl_error(info->extack, -EINVAL,
+				     "netlink creates only strict, zero and debug arenas");
 	if (get_limits(info, &limits))
 		return -EINVAL;
 
@@ -71,27 +68,27 @@ static int get_config(struct genl_info *info, struct tlsf_arena_config *config)
 		.flags = flags | TLSF_ARENA_USER,
 	};
 	why = tlsf_config_error(config);
-	return why ? tlsf_nl_refuse(info->extack, -EINVAL, why) : 0;
+	return why ? tlsf_nl_error(info->extack, -EINVAL, why) : 0;
 }
 
 static int charge_arena(unsigned long bytes, struct netlink_ext_ack *extack)
 {
 	lockdep_assert_held(&manage_lock);
 	if (unloading)
-		return tlsf_nl_refuse(extack, -ESHUTDOWN, "the module is being unloaded");
+		return tlsf_nl_error(extack, -ESHUTDOWN, "the module is being unloaded");
 	if (record_count == TLSF_ARENAS_MAX)
-		return tlsf_nl_refuse(extack, -EDQUOT, "netlink may create at most "
-				      __stringify(TLSF_ARENAS_MAX) " arenas");
+		return tlsf_nl_error(extack, -EDQUOT, "netlink may create at most "
+				     __stringify(TLSF_ARENAS_MAX) " arenas");
 	if (!tlsf_quota_charge(bytes))
-		return tlsf_nl_refuse(extack, -EDQUOT, TLSF_QUOTA_EXCEEDED);
+		return tlsf_nl_error(extack, -EDQUOT, TLSF_QUOTA_EXCEEDED);
 	record_count++;
 	return 0;
 }
 
-static void refund_arena(unsigned long bytes)
+static void uncharge_arena(unsigned long bytes)
 {
 	lockdep_assert_held(&manage_lock);
-	tlsf_quota_refund(bytes);
+	tlsf_quota_uncharge(bytes);
 	record_count--;
 }
 
@@ -131,9 +128,9 @@ static int create(struct managed *record, const struct tlsf_arena_config *config
 	if (!err)
 		return 0;
 
-	refund_arena(record->charge);
+	uncharge_arena(record->charge);
 	if (err == -EEXIST)
-		return tlsf_nl_refuse(extack, err, "an arena of this name exists");
+		return tlsf_nl_error(extack, err, "an arena of this name exists");
 	return tlsf_nl_no_memory(extack);
 }
 
@@ -165,7 +162,7 @@ static int apply_limits(struct tlsf_arena *arena, const struct tlsf_limits *limi
 	const char *why;
 	int err = tlsf_arena_set_limits(arena, limits, &why);
 
-	return err ? tlsf_nl_refuse(extack, err, why) : 0;
+	return err ? tlsf_nl_error(extack, err, why) : 0;
 }
 
 static int limit_managed(struct managed *record, const struct tlsf_limits *old,
@@ -179,11 +176,11 @@ static int limit_managed(struct managed *record, const struct tlsf_limits *old,
 		charge = min(charge, record->charge);
 	held = max(record->charge, charge);
 	if (held > record->charge && !tlsf_quota_charge(held - record->charge))
-		return tlsf_nl_refuse(extack, -EDQUOT, TLSF_QUOTA_EXCEEDED);
+		return tlsf_nl_error(extack, -EDQUOT, TLSF_QUOTA_EXCEEDED);
 	err = apply_limits(record->arena, limits, extack);
 	if (!err)
 		record->charge = charge;
-	tlsf_quota_refund(held - record->charge);
+	tlsf_quota_uncharge(held - record->charge);
 	return err;
 }
 
@@ -205,8 +202,8 @@ static int set_limits(struct genl_info *info, const struct tlsf_arena_info *aren
 	if (record)
 		return limit_managed(record, &arena->limits, &limits, info->extack);
 	if (takes_too_much(&arena->limits, &limits))
-		return tlsf_nl_refuse(info->extack, -EDQUOT,
-				      "a size or a reserve may be at most half of the machine's memory");
+		return tlsf_nl_error(info->extack, -EDQUOT,
+				     "a size or a reserve may be at most half of the machine's memory");
 	return apply_limits(tlsf_nl_arena(info), &limits, info->extack);
 }
 
@@ -219,7 +216,7 @@ int tlsf_nl_arena_set(struct sk_buff *request, struct genl_info *info)
 	guard(mutex)(&manage_lock);
 	tlsf_arena_info(tlsf_nl_arena(info), &arena);
 	if (arena.destroyed)
-		return tlsf_nl_refuse(info->extack, -ENOENT, "the arena has been destroyed");
+		return tlsf_nl_error(info->extack, -ENOENT, "the arena has been destroyed");
 
 	if (attrs[TLSF_A_SIZE] || attrs[TLSF_A_MAX_SIZE] || attrs[TLSF_A_RESERVE])
 		err = set_limits(info, &arena);
@@ -232,7 +229,7 @@ static void delete(struct managed *record)
 {
 	xa_erase(&records, record->id);
 	tlsf_arena_destroy(record->arena);
-	refund_arena(record->charge);
+	uncharge_arena(record->charge);
 	if (record->creator)
 		sock_put(record->creator);
 	kfree(record);
@@ -246,16 +243,16 @@ int tlsf_nl_arena_del(struct sk_buff *request, struct genl_info *info)
 	guard(mutex)(&manage_lock);
 	tlsf_arena_info(tlsf_nl_arena(info), &arena);
 	if (!tlsf_nl_is_managed(&arena))
-		return tlsf_nl_refuse(info->extack, -EPERM,
-				      "only the module that created this arena can destroy it");
+		return tlsf_nl_error(info->extack, -EPERM,
+				     "only the module that created this arena can destroy it");
 	record = xa_load(&records, arena.id);
 	if (!record)
 		return tlsf_nl_no_arena(info->extack);
-	if (!tlsf_clients_bar(record->arena))
-		return tlsf_nl_refuse(info->extack, -EBUSY, "a client holds blocks in this arena");
+	if (!tlsf_clients_block(record->arena))
+		return tlsf_nl_error(info->extack, -EBUSY, "a client holds blocks in this arena");
 
 	delete(record);
-	tlsf_clients_unbar();
+	tlsf_clients_unblock();
 	return 0;
 }
 
@@ -289,7 +286,7 @@ int tlsf_nl_arena_verify(struct sk_buff *request, struct genl_info *info)
 {
 	int err = tlsf_arena_verify(tlsf_nl_arena(info));
 
-	return err ? tlsf_nl_refuse(info->extack, err, "the arena is corrupt, and frozen") : 0;
+	return err ? tlsf_nl_error(info->extack, err, "the arena is corrupt, and frozen") : 0;
 }
 
 static int put_trimmed(struct sk_buff *skb, void *arena)

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
+/* The one limit on the memory that all netlink clients together can pin. */
 #include <linux/atomic.h>
 #include <linux/highmem.h>
 #include <linux/mm.h>
 
-#include "quota.h"
+#include "netlink.h"
 
 static atomic_long_t used;
 
@@ -30,7 +31,7 @@ bool tlsf_quota_charge(u64 bytes)
 	return true;
 }
 
-void tlsf_quota_refund(unsigned long bytes)
+void tlsf_quota_uncharge(unsigned long bytes)
 {
 	atomic_long_sub(bytes, &used);
 }

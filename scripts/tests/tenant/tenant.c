@@ -75,10 +75,23 @@ static int abandon(void)
 	return 0;
 }
 
+/* Holds tlsf in the moment when rmmod has dropped its last reference, and not yet marked it. */
+static int swap_references(void)
+{
+	struct module_use *use = list_first_entry(&THIS_MODULE->target_list, struct module_use,
+						  target_list);
+	static int saved;
+
+	saved = atomic_xchg(&use->target->refcnt, saved);
+	return 0;
+}
+
 static int obey(const char *order, const struct kernel_param *param)
 {
 	if (sysfs_streq(order, "misuse"))
 		return free_twice();
+	if (sysfs_streq(order, "swap-references"))
+		return swap_references();
 	if (sysfs_streq(order, "corrupt"))
 		return spoil_header();
 	if (sysfs_streq(order, "reset")) {
@@ -94,7 +107,7 @@ static int obey(const char *order, const struct kernel_param *param)
 
 static const struct kernel_param_ops order_ops = { .set = obey };
 module_param_cb(order, &order_ops, NULL, 0200);
-MODULE_PARM_DESC(order, "On open: misuse, corrupt, reset or renew. On both: abandon");
+MODULE_PARM_DESC(order, "On open: misuse, corrupt, reset or renew. On both: abandon. On tlsf: swap-references");
 
 static void drop(struct tlsf_arena *arena)
 {
