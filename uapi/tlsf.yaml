@@ -331,6 +331,10 @@ attribute-sets:
         name: owner-oldest-ms
         type: u64
         doc: The age of the oldest block.
+      -
+        name: atomic
+        type: flag
+        doc: Run the batch with GFP_ATOMIC and preemption off.
   -
     name: stat
     doc: An arena's accounts.
@@ -659,6 +663,7 @@ operations:
             - name
             - ops
             - data
+            - atomic
         reply:
           attributes:
             - results

@@ -49,8 +49,8 @@
  * OWNER_GET	dump: arena. A message of TLSF_A_OWNER_* for each caller that has
  *		live blocks, most bytes first. EOPNOTSUPP without TLSF_FLAG_DEBUG.
  * QUOTA_GET	do. The reply has TLSF_A_QUOTA_*.
- * BATCH	arena, OPS, [DATA]. The reply has RESULTS and, after reads, DATA.
- *		EPERM unless the arena has TLSF_FLAG_USER. See struct tlsf_op.
+ * BATCH	arena, OPS, [DATA], [ATOMIC]. The reply has RESULTS and, after reads,
+ *		DATA. EPERM unless the arena has TLSF_FLAG_USER. See struct tlsf_op.
  * EVENT	Sent to the event group: EVENT, INCIDENT and the arena's
  *		description. A listener that fell behind gets ENOBUFS from recv().
  */
@@ -111,6 +111,8 @@ enum {
 	TLSF_A_OWNER_BYTES,	/* u64: as requested */
 	TLSF_A_OWNER_BLOCKS,	/* u64 */
 	TLSF_A_OWNER_OLDEST_MS,	/* u64: the age of its oldest block */
+
+	TLSF_A_ATOMIC,		/* flag: run the batch with GFP_ATOMIC and preemption off */
 
 	__TLSF_A_MAX,
 	TLSF_A_MAX = (__TLSF_A_MAX - 1)

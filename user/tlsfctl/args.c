@@ -3,6 +3,7 @@
 #include <getopt.h>
 #include <limits.h>
 #include <linux/tlsf_netlink.h>
+#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -23,6 +24,9 @@ static const struct option options[] = {
 	{ "seed", required_argument, NULL, OPTION_SEED },
 	{ "sizes", required_argument, NULL, OPTION_SIZES },
 	{ "wait", no_argument, NULL, OPTION_WAIT },
+	{ "atomic", no_argument, NULL, OPTION_ATOMIC },
+	{ "cpus", required_argument, NULL, OPTION_CPUS },
+	{ "burst", required_argument, NULL, OPTION_BURST },
 	{}
 };
 
@@ -99,6 +103,10 @@ static void parse_command_option(struct args *args, enum option_bit option)
 		args->seed = arg_number("--seed", optarg, 0, UINT_MAX);
 	else if (option == OPTION_SIZES)
 		parse_sizes(args, optarg);
+	else if (option == OPTION_CPUS)
+		args->cpus = arg_number("--cpus", optarg, 1, CPU_SETSIZE);
+	else if (option == OPTION_BURST)
+		args->burst = arg_number("--burst", optarg, 1, TLSF_BATCH_OPS_MAX);
 }
 
 static void refuse_option(int option, const char *word)

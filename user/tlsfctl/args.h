@@ -21,6 +21,9 @@ enum option_bit {
 	OPTION_SEED = 0x1000,
 	OPTION_SIZES = 0x2000,
 	OPTION_WAIT = 0x4000,
+	OPTION_ATOMIC = 0x8000,
+	OPTION_CPUS = 0x10000,
+	OPTION_BURST = 0x20000,
 };
 
 struct args {
@@ -28,7 +31,7 @@ struct args {
 	bool json, help, version;
 	unsigned int given;	/* enum option_bit */
 	const char *arena;
-	__u64 threads, ops, seconds, seed, min_size, max_size;
+	__u64 threads, ops, seconds, seed, min_size, max_size, cpus, burst;
 };
 
 void args_parse(struct args *args, int argc, char **argv);

@@ -44,6 +44,8 @@ void batch_run(struct batch *batch, struct link *link, const char *arena)
 	nla_put(request, TLSF_A_OPS, batch->count * sizeof(*batch->ops), batch->ops);
 	if (batch->written_size)
 		nla_put(request, TLSF_A_DATA, batch->written_size, batch->written);
+	if (batch->atomic)
+		nla_put_flag(request, TLSF_A_ATOMIC);
 	link_check(link, link_call(link, request, take_reply, batch));
 }
 

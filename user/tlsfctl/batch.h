@@ -5,8 +5,9 @@
 
 #include "link.h"
 
-/* Starts zeroed, and again after batch_clear(). */
+/* Starts zeroed, and empty again after batch_clear(). */
 struct batch {
+	bool atomic;	/* no operation may sleep */
 	unsigned int count;
 	size_t written_size, read_size;
 	struct tlsf_op ops[TLSF_BATCH_OPS_MAX];

@@ -39,8 +39,9 @@ static const struct command {
 	  "Print an arena's calls as a trace. With --wait, it need not exist yet." },
 	{ "fit", "TRACE", fit_main, 1, 1, 0,
 	  "Find the smallest arena for a trace. Needs no module." },
-	{ "replay", "[--arena NAME] TRACE", replay_main, 1, 1, OPTION_ARENA,
-	  "Run a trace in the kernel." },
+	{ "replay", "[--arena NAME] [--atomic] [--cpus N] [--burst N] TRACE", replay_main, 1, 1,
+	  OPTION_ARENA | OPTION_ATOMIC | OPTION_CPUS | OPTION_BURST,
+	  "Run a trace in the kernel. With --atomic, no call may sleep." },
 	{ "monitor", "", monitor_main, 0, 0, 0, "Print events as they happen." },
 	{}
 };

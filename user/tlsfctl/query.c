@@ -104,27 +104,28 @@ static __u64 scratch_limit(struct link *link)
 	return left - left / 8;
 }
 
-static const char *scratch_arena(struct link *link, __u64 peak)
+static const char *scratch_arena(struct link *link, __u64 peak, bool fixed)
 {
-	__u64 limit = scratch_limit(link), ceiling = MIN(4 * peak + SCRATCH_SPARE, limit);
+	__u64 limit = scratch_limit(link);
+	__u64 ceiling = MAX(MIN(4 * peak + SCRATCH_SPARE, limit), SCRATCH_FLOOR);
 	static char name[TLSF_NAME_MAX + 1];
 	struct nl_msg *request;
 
 	snprintf(name, sizeof(name), "tlsfctl-%d", getpid());
 	request = link_request(link, TLSF_CMD_ARENA_NEW, 0, name);
-	nla_put_u64(request, TLSF_A_SIZE, SCRATCH_FLOOR);
-	nla_put_u64(request, TLSF_A_MAX_SIZE, MAX(ceiling, SCRATCH_FLOOR));
+	nla_put_u64(request, TLSF_A_SIZE, fixed ? ceiling : SCRATCH_FLOOR);
+	nla_put_u64(request, TLSF_A_MAX_SIZE, ceiling);
 	nla_put_flag(request, TLSF_A_TRANSIENT);
 	command(link, request);
 	return name;
 }
 
-const char *client_arena(struct link *link, const char *chosen, __u64 peak)
+const char *client_arena(struct link *link, const char *chosen, __u64 peak, bool fixed)
 {
 	struct json_object *description;
 
 	if (!chosen)
-		return scratch_arena(link, peak);
+		return scratch_arena(link, peak, fixed);
 	description = query_arena(link, chosen);
 	if (!has_flag(description, "user"))
 		errx(EXIT_FAILURE, "%s: only %s may allocate from it; %s", chosen,

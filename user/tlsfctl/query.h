@@ -21,9 +21,9 @@ struct json_object *query_corruption(struct link *link, const char *arena);
 
 /*
  * Returns the arena for a client to allocate from: @chosen, if that allows it.
- * With no @chosen it creates one, which lasts as long as @link and can grow to
- * well over @peak bytes, as far as the kernel's quota allows.
+ * With no @chosen it creates one, which lasts as long as @link and holds well
+ * over @peak bytes, as far as the kernel's quota allows: at once, if it is @fixed.
  */
-const char *client_arena(struct link *link, const char *chosen, __u64 peak);
+const char *client_arena(struct link *link, const char *chosen, __u64 peak, bool fixed);
 
 #endif /* TLSFCTL_QUERY_H */

@@ -11,12 +11,14 @@
 #include "query.h"
 #include "spool.h"
 
-static_assert(SPOOL_CHUNK <= TLSF_BATCH_OPS_MAX, "a chunk goes in one batch");
+static_assert(SPOOL_CHUNK == TLSF_BATCH_OPS_MAX, "a burst is one chunk and one batch");
 
 struct run {
 	struct link link;
 	const char *arena;
 	struct batch batch;
+	int cpus[CPU_SETSIZE];	/* which take the bursts in turn */
+	unsigned int cpu_count;
 	bool *refused;		/* by slot: its allocation failed, so it has no block */
 	__u64 failures;
 	struct step first_failure;
@@ -49,29 +51,64 @@ static void take_result(struct run *run, const struct step *step, int result)
 	}
 }
 
-/* Each CPU has its own cache, so moving between them would make runs differ. */
-static void stay_on_this_cpu(void)
+static void choose_cpus(struct run *run, unsigned int wanted)
+{
+	cpu_set_t allowed;
+
+	if (sched_getaffinity(0, sizeof(allowed), &allowed))
+		err(EXIT_FAILURE, "cannot find the CPUs to run on");
+	if (wanted > (unsigned int)CPU_COUNT(&allowed))
+		errx(EXIT_FAILURE, "--cpus %u: this process may run on only %s", wanted,
+		     count_text(CPU_COUNT(&allowed), "CPU").text);
+	for (int cpu = sched_getcpu(); run->cpu_count < wanted; cpu = (cpu + 1) % CPU_SETSIZE)
+		if (CPU_ISSET(cpu, &allowed))
+			run->cpus[run->cpu_count++] = cpu;
+}
+
+/* Each CPU has its own cache, so leaving the choice to the scheduler would make runs differ. */
+static void move_to(int cpu)
 {
 	cpu_set_t cpus = {};
 
-	CPU_SET(sched_getcpu(), &cpus);
-	sched_setaffinity(0, sizeof(cpus), &cpus);
+	CPU_SET(cpu, &cpus);
+	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+		err(EXIT_FAILURE, "cannot move to CPU %d", cpu);
 }
 
-static void run_steps(struct run *run, const struct spool *spool)
+/*
+ * The kernel runs each burst with preemption off, and this keeps the arena's worker
+ * from the CPU in between. An arena that grows is left its worker, as it depends on it.
+ */
+static void outrank_worker(struct run *run)
+{
+	static const struct sched_param lowest = { .sched_priority = 1 };
+	struct json_object *arena = query_arena(&run->link, run->arena);
+
+	if (get_number(arena, "max_size") <= get_number(arena, "size") &&
+	    sched_setscheduler(0, SCHED_FIFO, &lowest))
+		err(EXIT_FAILURE, "--atomic: cannot take a real-time priority");
+	json_object_put(arena);
+}
+
+static void run_burst(struct run *run, const struct step *steps, size_t count)
+{
+	batch_clear(&run->batch);
+	for (size_t i = 0; i < count; i++)
+		batch_add(&run->batch, op_of(&steps[i]));
+	batch_run(&run->batch, &run->link, run->arena);
+	for (size_t i = 0; i < count; i++)
+		take_result(run, &steps[i], run->batch.results[i]);
+}
+
+static void run_steps(struct run *run, const struct spool *spool, size_t burst)
 {
 	struct step steps[SPOOL_CHUNK];
 	size_t count;
 
-	stay_on_this_cpu();
-	for (__u64 done = 0; (count = spool_read(spool, done, steps)); done += count) {
+	for (__u64 done = 0; (count = spool_read(spool, done, steps)); done += burst) {
 		progress("replay: %llu of %llu operations", done, spool->steps);
-		batch_clear(&run->batch);
-		for (size_t i = 0; i < count; i++)
-			batch_add(&run->batch, op_of(&steps[i]));
-		batch_run(&run->batch, &run->link, run->arena);
-		for (size_t i = 0; i < count; i++)
-			take_result(run, &steps[i], run->batch.results[i]);
+		move_to(run->cpus[done / burst % run->cpu_count]);
+		run_burst(run, steps, MIN(count, burst));
 	}
 }
 
@@ -115,10 +152,12 @@ static const char *failure_cause(const struct run *run, const struct json_object
 		return "would pass the limit for netlink clients: half of memory, if that is free";
 	if (get_number(arena, "fail_every"))
 		return "were refused, and the arena has fail-every set";
+	if (run->batch.atomic && get_number(arena, "failed_reserve"))
+		return "came before the arena could grow; 'tlsfctl fit' finds limits that suffice";
 	return "did not fit; 'tlsfctl fit' finds a size that does";
 }
 
-static void conclude(const struct args *args, struct run *run, const struct spool *spool)
+static void finish(const struct args *args, struct run *run, const struct spool *spool)
 {
 	double seconds = progress_finish();
 	struct json_object *arena = query_arena(&run->link, run->arena);
@@ -136,19 +175,24 @@ int replay_main(const struct args *args)
 	static struct run run;
 	struct spool spool;
 
+	choose_cpus(&run, args->cpus ?: 1);
+	run.batch.atomic = args->given & OPTION_ATOMIC;
 	link_open(&run.link);
 	progress_start(args->json);
 	spool_load(&spool, args->words[0]);
 	if (spool.slots > TLSF_HANDLES_MAX)
 		errx(EXIT_FAILURE, "the trace has %u blocks live at once; the kernel allows %u",
 		     spool.slots, TLSF_HANDLES_MAX);
-	run.arena = client_arena(&run.link, args->arena, spool.peak_padded);
+	run.arena = client_arena(&run.link, args->arena, spool.peak_padded, run.batch.atomic);
+	if (run.batch.atomic)
+		outrank_worker(&run);
 	run.refused = allocated(calloc(spool.slots, sizeof(*run.refused)));
 
 	progress_finish();
 	progress_start(args->json);
-	run_steps(&run, &spool);
-	conclude(args, &run, &spool);
+	run_steps(&run, &spool,
+		  args->burst ?: MIN(howmany(spool.steps, run.cpu_count), SPOOL_CHUNK));
+	finish(args, &run, &spool);
 	free(run.refused);
 	spool_close(&spool);
 	link_close(&run.link);

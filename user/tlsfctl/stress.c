@@ -118,7 +118,8 @@ int stress_main(const struct args *args)
 		usage_error("give --ops or --seconds, not both");
 	plan(args, &load, threads);
 	link_open(&link);
-	load.arena = client_arena(&link, args->arena, threads * load.blocks * load.max_size);
+	load.arena = client_arena(&link, args->arena, threads * load.blocks * load.max_size,
+				  false);
 	result = object_of("arena", load.arena);
 	put_number(result, "seed", load.seed);
 	put_number(result, "threads", threads);

@@ -14,7 +14,7 @@ _tlsfctl_choices()
 {
 	case $prev in
 	--arena) _tlsfctl_arenas; return ;;
-	--threads | --ops | --seconds | --seed | --sizes) return ;;
+	--threads | --ops | --seconds | --seed | --sizes | --cpus | --burst) return ;;
 	esac
 	case $#:$1:$2:$prev in
 	0:*) echo arena stress record fit replay monitor --json --help --version ;;
@@ -26,7 +26,7 @@ _tlsfctl_choices()
 	*:arena:set:*) echo size max reserve fail-every ;;
 	*:stress:*) echo --arena --threads --ops --seconds --seed --sizes ;;
 	*:record:*) echo --seconds --wait ;;
-	*:replay:*) echo --arena ;;
+	*:replay:*) echo --arena --atomic --cpus --burst ;;
 	esac
 }
 

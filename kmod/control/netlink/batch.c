@@ -4,10 +4,15 @@
 
 #include "netlink.h"
 
+/* An atomic batch gives up the CPU each time that it has cleared or copied this much. */
+#define ATOMIC_BYTES	SZ_64M
+
 struct batch {
 	const struct tlsf_op *ops;
 	unsigned int count;
-	void *data;		/* what the writes take */
+	bool atomic;
+	void *data;		/* what the next write takes */
+	void *out;		/* where the next read goes */
 	u64 written, read;	/* bytes, by all operations */
 	struct tlsf_client *client;
 	int first_error;
@@ -83,28 +88,45 @@ static const char *parse_batch(struct batch *batch, struct nlattr **attrs)
 		return why;
 	if (batch->written != (data ? nla_len(data) : 0))
 		return "the data's length is not the sum of the writes' sizes";
+	batch->atomic = nla_get_flag(attrs[TLSF_A_ATOMIC]);
 	batch->data = data ? nla_data(data) : NULL;
 	return NULL;
 }
 
-static void run_ops(struct batch *batch, s32 *results, void *out)
+static int run_op(struct batch *batch, const struct tlsf_op *op, int err, gfp_t gfp)
 {
-	void *in = batch->data;
+	void **data = op->code == TLSF_OP_READ ? &batch->out : &batch->data;
+	int result = fatal_signal_pending(current) ? -EINTR :
+		     err ?: tlsf_client_run(batch->client, op, *data, gfp);
 
+	if (op->code == TLSF_OP_READ || op->code == TLSF_OP_WRITE)
+		*data += op->size;
+	if (unlikely(result < 0) && !batch->first_error)
+		batch->first_error = result;
+	return result;
+}
+
+static void run_sleeping(struct batch *batch, s32 *results)
+{
 	for (const struct tlsf_op *op = batch->ops; op < batch->ops + batch->count; op++) {
-		int result = -EINTR;
+		*results++ = run_op(batch, op, tlsf_client_prepare(batch->client, op), GFP_KERNEL);
+		cond_resched();
+	}
+}
 
-		if (!fatal_signal_pending(current))
-			result = tlsf_client_run(batch->client, op,
-						 op->code == TLSF_OP_READ ? out : in);
-		if (op->code == TLSF_OP_READ)
-			out += op->size;
-		else if (op->code == TLSF_OP_WRITE)
-			in += op->size;
+/* As an interrupt's burst would be: nothing else, the arena's worker included, gets the CPU. */
+static void run_atomic(struct batch *batch, s32 *results)
+{
+	for (unsigned int i = 0; i < batch->count; i++)
+		results[i] = tlsf_client_prepare(batch->client, &batch->ops[i]);
 
-		if (unlikely(result < 0) && !batch->first_error)
-			batch->first_error = result;
-		*results++ = result;
+	for (unsigned int i = 0; i < batch->count;) {
+		preempt_disable();
+		for (u64 bytes = 0; i < batch->count && bytes < ATOMIC_BYTES; i++) {
+			results[i] = run_op(batch, &batch->ops[i], results[i], GFP_ATOMIC);
+			bytes += results[i] ? 0 : batch->ops[i].size;
+		}
+		preempt_enable();
 		cond_resched();
 	}
 }
@@ -119,7 +141,11 @@ static int put_results(struct sk_buff *skb, void *ctx)
 	data = batch->read ? nla_reserve(skb, TLSF_A_DATA, batch->read) : NULL;
 	if (!results || (batch->read && !data))
 		return -EMSGSIZE;
-	run_ops(batch, nla_data(results), data ? memset(nla_data(data), 0, batch->read) : NULL);
+	batch->out = data ? memset(nla_data(data), 0, batch->read) : NULL;
+	if (batch->atomic)
+		run_atomic(batch, nla_data(results));
+	else
+		run_sleeping(batch, nla_data(results));
 	return 0;
 }
 

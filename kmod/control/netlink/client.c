@@ -14,9 +14,6 @@
 
 #include "netlink.h"
 
-/* Clearing on every call, realloc included, is what keeps old contents from clients. */
-#define GFP_CLIENT	(GFP_KERNEL | __GFP_ZERO)
-
 struct handle {
 	void *ptr;	/* NULL if the number is unused */
 	u32 size;	/* as requested: a client never reaches the slack */
@@ -58,17 +55,21 @@ static void free_table(struct table *table)
 	tlsf_quota_uncharge(sizeof(*table));
 }
 
-static struct table *add_table(struct tlsf_client *client, unsigned long index)
+/* Does all that @op needs to sleep for. */
+int tlsf_client_prepare(struct tlsf_client *client, const struct tlsf_op *op)
 {
+	unsigned int index = op->handle / TABLE_HANDLES;
 	struct table *table;
 
+	if (op->code != TLSF_OP_ALLOC || xa_load(&client->tables, index))
+		return 0;
 	if (!tlsf_quota_charge(sizeof(*table)))
-		return ERR_PTR(-EDQUOT);
+		return -EDQUOT;
 	table = kzalloc(sizeof(*table), GFP_KERNEL);
 	if (table && !xa_insert(&client->tables, index, table, GFP_KERNEL))
-		return table;
+		return 0;
 	free_table(table);
-	return ERR_PTR(-ENOMEM);
+	return -ENOMEM;
 }
 
 static bool charge(const struct tlsf_client *client, u64 bytes)
@@ -89,7 +90,7 @@ static u64 footprint(u32 size, u8 align_shift)
 }
 
 static int alloc_block(struct tlsf_client *client, struct handle *handle,
-		       const struct tlsf_op *op)
+		       const struct tlsf_op *op, gfp_t gfp)
 {
 	void *ptr;
 
@@ -99,10 +100,9 @@ static int alloc_block(struct tlsf_client *client, struct handle *handle,
 		return -EDQUOT;
 
 	if (op->align_shift)
-		ptr = tlsf_alloc_aligned(client->arena, op->size, BIT(op->align_shift),
-					 GFP_CLIENT);
+		ptr = tlsf_alloc_aligned(client->arena, op->size, BIT(op->align_shift), gfp);
 	else
-		ptr = tlsf_alloc(client->arena, op->size, GFP_CLIENT);
+		ptr = tlsf_alloc(client->arena, op->size, gfp);
 	if (!ptr) {
 		uncharge(client, footprint(op->size, op->align_shift));
 		return -ENOMEM;
@@ -112,7 +112,7 @@ static int alloc_block(struct tlsf_client *client, struct handle *handle,
 	return 0;
 }
 
-static int realloc_block(struct tlsf_client *client, struct handle *handle, u32 size)
+static int realloc_block(struct tlsf_client *client, struct handle *handle, u32 size, gfp_t gfp)
 {
 	u32 held = max(handle->size, size);
 	void *ptr;
@@ -122,7 +122,7 @@ static int realloc_block(struct tlsf_client *client, struct handle *handle, u32 
 	if (held > handle->size && !charge(client, held - handle->size))
 		return -EDQUOT;
 
-	ptr = tlsf_realloc(client->arena, handle->ptr, size, GFP_CLIENT);
+	ptr = tlsf_realloc(client->arena, handle->ptr, size, gfp);
 	if (ptr) {
 		handle->ptr = ptr;
 		handle->size = size;
@@ -174,14 +174,24 @@ static int copy_bytes(struct handle *handle, const struct tlsf_op *op, void *dat
 	return 0;
 }
 
-static int run_on_block(struct tlsf_client *client, struct handle *handle,
-			const struct tlsf_op *op, void *data)
+/* @op is well formed and prepared, and @data is where it reads to or writes from. */
+int tlsf_client_run(struct tlsf_client *client, const struct tlsf_op *op, void *data, gfp_t gfp)
 {
+	struct table *table = xa_load(&client->tables, op->handle / TABLE_HANDLES);
+	struct handle *handle = table ? &table->handles[op->handle % TABLE_HANDLES] : NULL;
+
+	if (!handle || (!handle->ptr && op->code != TLSF_OP_ALLOC))
+		return -EBADF;
+
+	/* Clearing on every call, realloc included, is what keeps old contents from clients. */
+	gfp |= __GFP_ZERO;
 	switch (op->code) {
+	case TLSF_OP_ALLOC:
+		return alloc_block(client, handle, op, gfp);
 	case TLSF_OP_FREE:
 		return free_block(client, handle);
 	case TLSF_OP_REALLOC:
-		return realloc_block(client, handle, op->size);
+		return realloc_block(client, handle, op->size, gfp);
 	case TLSF_OP_GET:
 		return get_block(client, handle);
 	case TLSF_OP_PUT:
@@ -189,23 +199,6 @@ static int run_on_block(struct tlsf_client *client, struct handle *handle,
 	default:
 		return copy_bytes(handle, op, data);
 	}
-}
-
-/* @op is well formed, and @data is where it reads to or writes from. */
-int tlsf_client_run(struct tlsf_client *client, const struct tlsf_op *op, void *data)
-{
-	unsigned int index = op->handle / TABLE_HANDLES, slot = op->handle % TABLE_HANDLES;
-	struct table *table = xa_load(&client->tables, index);
-
-	if (op->code == TLSF_OP_ALLOC) {
-		table = table ?: add_table(client, index);
-		if (IS_ERR(table))
-			return PTR_ERR(table);
-		return alloc_block(client, &table->handles[slot], op);
-	}
-	if (!table || !table->handles[slot].ptr)
-		return -EBADF;
-	return run_on_block(client, &table->handles[slot], op, data);
 }
 
 static void release_handles(struct tlsf_client *client)

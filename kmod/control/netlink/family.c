@@ -44,6 +44,7 @@ static const struct nla_policy batch_policy[] = {
 	ARENA_POLICY,
 	[TLSF_A_OPS] = { .type = NLA_BINARY },
 	[TLSF_A_DATA] = { .type = NLA_BINARY },
+	[TLSF_A_ATOMIC] = { .type = NLA_FLAG },
 };
 
 #define NEEDS_ARENA	BIT(0)

@@ -66,7 +66,8 @@ int tlsf_nl_batch(struct sk_buff *request, struct genl_info *info);
 /* client.c */
 struct tlsf_client *tlsf_client_begin(const struct sk_buff *request, struct tlsf_arena *arena,
 				      bool precharged);
-int tlsf_client_run(struct tlsf_client *client, const struct tlsf_op *op, void *data);
+int tlsf_client_prepare(struct tlsf_client *client, const struct tlsf_op *op);
+int tlsf_client_run(struct tlsf_client *client, const struct tlsf_op *op, void *data, gfp_t gfp);
 void tlsf_client_end(struct tlsf_client *client);
 void tlsf_clients_close(u32 portid);
 void tlsf_clients_evict(struct tlsf_arena *arena);

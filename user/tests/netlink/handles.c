@@ -42,6 +42,23 @@ static void gives_each_its_result(void)
 	expect_equal(0, figure("a", "used") + figure("a", "misuses"));
 }
 
+/* A debug kernel checks that nothing sleeps meanwhile, as for the new tables of handles. */
+static void runs_atomically(void)
+{
+	struct tlsf_op op = { .code = TLSF_OP_ALLOC, .size = 100 };
+
+	create("a", 64 * KIB, 8 * MIB, 0);
+	latest.atomic = true;
+	expect_equal(0, run_many("a", &op, 8, 1000));
+	expect_equal(0, run_op("a", WRITE, 7000, 100));
+	expect_equal(0, run_op("a", REALLOC, 7000, 200));
+	expect_equal(0, run_op("a", READ, 7000, 200));
+	expect_bytes(0, 100, WRITTEN_BYTE);
+	expect_bytes(100, 200, 0);
+	expect_equal(-ENOMEM, run_op("a", ALLOC, 1, MIB));
+	expect_equal(1, figure("a", "failed_reserve"));
+}
+
 static void keeps_out_of_closed_arenas(void)
 {
 	struct tlsf_op op = { .code = TLSF_OP_ALLOC, .size = 1 };
@@ -198,6 +215,7 @@ static void voids_handles_in_use(void)
 
 const struct test handle_tests[] = {
 	{ "each operation of a batch has its own result", gives_each_its_result },
+	{ "an atomic batch does not wait for growth", runs_atomically },
 	{ "clients cannot allocate without TLSF_ARENA_USER", keeps_out_of_closed_arenas },
 	{ "closing a socket drops all its references", drops_every_reference },
 	{ "no other socket, even on the same port, reaches a handle", keeps_handles_private },
