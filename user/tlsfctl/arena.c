@@ -48,7 +48,7 @@ static int find_keyword(const char *word, int type)
 }
 
 /* Without quotes, the shell splits "4 MiB" in two. Returns the words taken. */
-static int take_size(const char *what, char **words, __u64 *size)
+static int parse_size_words(const char *what, char **words, __u64 *size)
 {
 	bool split = words[1] && is_unit(words[1]);
 	char *text;
@@ -61,7 +61,7 @@ static int take_size(const char *what, char **words, __u64 *size)
 }
 
 /* Returns the words that follow the setting. */
-static char **take_setting(struct settings *settings, char **words, int type)
+static char **parse_setting(struct settings *settings, char **words, int type)
 {
 	int i = find_keyword(*words++, type);
 	const char *what = keywords[i].word;
@@ -75,7 +75,7 @@ static char **take_setting(struct settings *settings, char **words, int type)
 	if (!*words)
 		usage_error("'%s' needs a value", what);
 	if (i != FAIL_EVERY)
-		return words + take_size(what, words, &settings->values[i]);
+		return words + parse_size_words(what, words, &settings->values[i]);
 	settings->values[i] = arg_number(what, *words, 0, UINT_MAX);
 	return words + 1;
 }
@@ -107,7 +107,7 @@ static int configure(const struct args *args, const char *arena, int type)
 	struct link link;
 
 	for (char **words = args->words + 1; *words;)
-		words = take_setting(&settings, words, type);
+		words = parse_setting(&settings, words, type);
 	if (type == TLSF_CMD_ARENA_NEW && !settings.given[SIZE])
 		usage_error("'arena add' needs a size: tlsfctl arena add %s size 4M", arena);
 	if (!args->words[1])

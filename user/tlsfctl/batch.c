@@ -20,7 +20,7 @@ void *batch_add(struct batch *batch, struct tlsf_op op)
 	return data;
 }
 
-static void take(struct nlmsghdr *reply, int type, void *to, size_t size)
+static void copy_out(struct nlmsghdr *reply, int type, void *to, size_t size)
 {
 	struct nlattr *attribute = link_attribute(reply, type);
 
@@ -29,12 +29,12 @@ static void take(struct nlmsghdr *reply, int type, void *to, size_t size)
 	nla_memcpy(to, attribute, size);
 }
 
-static void take_reply(struct nlmsghdr *reply, void *context)
+static void copy_reply(struct nlmsghdr *reply, void *context)
 {
 	struct batch *batch = context;
 
-	take(reply, TLSF_A_RESULTS, batch->results, batch->count * sizeof(*batch->results));
-	take(reply, TLSF_A_DATA, batch->read, batch->read_size);
+	copy_out(reply, TLSF_A_RESULTS, batch->results, batch->count * sizeof(*batch->results));
+	copy_out(reply, TLSF_A_DATA, batch->read, batch->read_size);
 }
 
 void batch_run(struct batch *batch, struct link *link, const char *arena)
@@ -46,7 +46,7 @@ void batch_run(struct batch *batch, struct link *link, const char *arena)
 		nla_put(request, TLSF_A_DATA, batch->written_size, batch->written);
 	if (batch->atomic)
 		nla_put_flag(request, TLSF_A_ATOMIC);
-	link_check(link, link_call(link, request, take_reply, batch));
+	link_check(link, link_call(link, request, copy_reply, batch));
 }
 
 void batch_clear(struct batch *batch)

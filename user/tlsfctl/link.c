@@ -133,15 +133,15 @@ struct nlattr *link_attribute(struct nlmsghdr *reply, int type)
  * libnl drops the extended ack and blurs the errno, so both are read here. An
  * ack and the end of a dump each start with the errno.
  */
-static int read_verdict(struct link *link, struct nlmsghdr *verdict)
+static int read_ack(struct link *link, struct nlmsghdr *ack)
 {
-	int header = verdict->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) : sizeof(int);
-	struct nlattr *message = nlmsg_find_attr(verdict, header, NLMSGERR_ATTR_MSG);
+	int header = ack->nlmsg_type == NLMSG_ERROR ? sizeof(struct nlmsgerr) : sizeof(int);
+	struct nlattr *message = nlmsg_find_attr(ack, header, NLMSGERR_ATTR_MSG);
 
 	link->message[0] = '\0';
 	if (message)
 		nla_strlcpy(link->message, message, sizeof(link->message));
-	return *(int *)nlmsg_data(verdict);
+	return *(int *)nlmsg_data(ack);
 }
 
 /* Returns the length of what the kernel sent, or 0 if it dropped messages. */
@@ -173,7 +173,7 @@ int link_call(struct link *link, struct nl_msg *request, link_reply_fn *reply, v
 		     message = nlmsg_next(message, &length)) {
 			interrupted |= message->nlmsg_flags & NLM_F_DUMP_INTR;
 			if (message->nlmsg_type == NLMSG_ERROR || message->nlmsg_type == NLMSG_DONE)
-				result = read_verdict(link, message);
+				result = read_ack(link, message);
 			else if (reply)
 				reply(message, context);
 		}

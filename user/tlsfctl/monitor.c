@@ -38,7 +38,7 @@ static void print_event(struct json_object *event, bool json)
 	json_object_put(event);
 }
 
-static void take_event(struct nlmsghdr *message, void *json)
+static void handle_event(struct nlmsghdr *message, void *json)
 {
 	struct json_object *event = decode(message, event_fields);
 
@@ -75,6 +75,6 @@ int monitor_main(const struct args *args)
 	if (isatty(STDOUT_FILENO))
 		warnx("waiting for events; Ctrl-C stops");
 	for (;;)
-		if (!link_listen(&link, take_event, &json))
+		if (!link_listen(&link, handle_event, &json))
 			print_event(overrun_event(), json);
 }

@@ -17,14 +17,14 @@ struct recording {
 	struct slots slots;	/* a block's slot is its ID */
 	__u64 ops;
 	__u64 failures;
-	__u64 strangers;	/* frees and reallocs of blocks whose alloc was not seen */
+	__u64 unknown;		/* frees and reallocs of blocks whose alloc was not seen */
 	__u64 lost;
 	__u64 already_live, already_used;
 };
 
 static bool write_free(struct recording *recording, __u64 block)
 {
-	__u32 id = slots_release(&recording->slots, block);
+	__u32 id = slots_free(&recording->slots, block);
 
 	if (id == NO_SLOT)
 		return false;
@@ -37,7 +37,7 @@ static bool write_free(struct recording *recording, __u64 block)
 static void write_alloc(struct recording *recording, __u64 block, __u64 size, __u64 align)
 {
 	write_free(recording, block);
-	printf("a %u %llu", slots_take(&recording->slots, block), size);
+	printf("a %u %llu", slots_alloc(&recording->slots, block), size);
 	if (align)
 		printf(" %llu", align);
 	putchar('\n');
@@ -47,15 +47,15 @@ static void write_alloc(struct recording *recording, __u64 block, __u64 size, __
 static void write_realloc(struct recording *recording, __u64 block, __u64 moved, __u64 size)
 {
 	if (slots_find(&recording->slots, block) == NO_SLOT) {
-		recording->strangers++;
+		recording->unknown++;
 		write_alloc(recording, moved, size, 0);
 		return;
 	}
 	if (moved != block)
 		write_free(recording, moved);
 	/* The slot released last is the next one taken, so the ID stays. */
-	slots_release(&recording->slots, block);
-	printf("r %u %llu\n", slots_take(&recording->slots, moved), size);
+	slots_free(&recording->slots, block);
+	printf("r %u %llu\n", slots_alloc(&recording->slots, moved), size);
 	recording->ops++;
 }
 
@@ -69,7 +69,7 @@ static void write_call(struct recording *recording, const struct call *call)
 		write_realloc(recording, values[CALL_BLOCK], values[CALL_NEW_BLOCK],
 			      values[CALL_SIZE]);
 	} else if (call->kind == CALL_FREE) {
-		recording->strangers += !write_free(recording, values[CALL_BLOCK]);
+		recording->unknown += !write_free(recording, values[CALL_BLOCK]);
 	} else {
 		printf("# a request for %llu bytes failed\n", values[CALL_SIZE]);
 		recording->failures++;
@@ -114,9 +114,9 @@ static struct text count_live(struct recording *recording, const struct args *ar
 static void describe(FILE *file, const char *prefix, const struct recording *recording)
 {
 	fprintf(file, "%srecorded %s\n", prefix, count_text(recording->ops, "operation").text);
-	if (recording->already_used || (recording->strangers && !recording->lost))
+	if (recording->already_used || (recording->unknown && !recording->lost))
 		fprintf(file, "%sblocks were already live, and are left out: %llu, in %s; %s\n",
-			prefix, MAX(recording->already_live, recording->strangers),
+			prefix, MAX(recording->already_live, recording->unknown),
 			size_text(recording->already_used).text, "add that to what 'fit' finds");
 	if (recording->failures)
 		fprintf(file, "%s%s failed, which the trace leaves out: %s\n", prefix,
@@ -134,7 +134,7 @@ static void print_summary(const char *arena, const struct recording *recording, 
 	put_rate(summary, recording->ops, seconds);
 	put_number(summary, "already_live", recording->already_live);
 	put_number(summary, "already_used", recording->already_used);
-	put_number(summary, "unknown_blocks", recording->strangers);
+	put_number(summary, "unknown_blocks", recording->unknown);
 	put_number(summary, "failures", recording->failures);
 	put_number(summary, "lost", recording->lost);
 	print_json(stderr, summary);

@@ -36,7 +36,7 @@ static struct tlsf_op op_of(const struct step *step)
 	};
 }
 
-static void take_result(struct run *run, const struct step *step, int result)
+static void check_result(struct run *run, const struct step *step, int result)
 {
 	if (step->kind == TRACE_ALLOC)
 		run->refused[step->slot] = result;
@@ -97,7 +97,7 @@ static void run_burst(struct run *run, const struct step *steps, size_t count)
 		batch_add(&run->batch, op_of(&steps[i]));
 	batch_run(&run->batch, &run->link, run->arena);
 	for (size_t i = 0; i < count; i++)
-		take_result(run, &steps[i], run->batch.results[i]);
+		check_result(run, &steps[i], run->batch.results[i]);
 }
 
 static void run_steps(struct run *run, const struct spool *spool, size_t burst)

@@ -43,7 +43,7 @@ static const struct column detail_columns[] = {
 static const struct cause {
 	const char *counter;
 	const char *meaning;
-	const char *survey;	/* the verb that shows more */
+	const char *view;	/* the verb that shows more */
 	const char *setting;	/* the one that helps */
 } causes[] = {
 	{ "failed_full", "too little was free, and it could not grow", "owners", "max SIZE" },
@@ -128,8 +128,8 @@ static void print_cause(const struct json_object *arena, const struct cause *cau
 	/* Its name may be another arena's by now. */
 	if (get_number(arena, "destroyed"))
 		return;
-	if (cause->survey)
-		printf("  To see more:  tlsfctl arena %s %s\n", cause->survey, name);
+	if (cause->view)
+		printf("  To see more:  tlsfctl arena %s %s\n", cause->view, name);
 	if (cause->setting)
 		printf("  To end it:    tlsfctl arena set %s %s\n", name, cause->setting);
 }

@@ -69,7 +69,7 @@ static void run_workers(const struct args *args, struct load *load, unsigned int
 	free(workers);
 }
 
-static void judge(struct link *link, const char *arena, struct json_object *result)
+static void verify_arena(struct link *link, const char *arena, struct json_object *result)
 {
 	struct json_object *corruption = query_corruption(link, arena);
 
@@ -130,7 +130,7 @@ int stress_main(const struct args *args)
 	flush_output();
 
 	run_workers(args, &load, threads, result);
-	judge(&link, load.arena, result);
+	verify_arena(&link, load.arena, result);
 	link_close(&link);
 	return report(args, result);
 }

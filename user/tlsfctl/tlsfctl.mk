@@ -27,6 +27,6 @@ build/simulate: build/tlsfctl-objects/user/tests/tlsfctl/simulate.o \
 		$(filter-out %/main.o,$(TLSFCTL_OBJECTS))
 	$(TLSFCTL_LINK)
 
-build/spoil.so: user/tests/tlsfctl/spoil.c uapi/linux/tlsf_netlink.h
+build/bitflip.so: user/tests/tlsfctl/bitflip.c uapi/linux/tlsf_netlink.h
 	@mkdir -p $(@D)
 	$(CC) $(USER_CPPFLAGS) $(TLSFCTL_CPPFLAGS) $(USER_CFLAGS) $(CFLAGS) -shared -fPIC -o $@ $<

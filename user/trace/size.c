@@ -25,7 +25,7 @@ static bool is_hex(const char *text)
 }
 
 /* Left to itself, strtoull() would take a minus sign, and 010 for eight. */
-static const char *take_digits(const char **text, __u64 *number, const char *if_none)
+static const char *parse_digits(const char **text, __u64 *number, const char *if_none)
 {
 	char *end;
 
@@ -42,7 +42,7 @@ const char *parse_number(const char *text, __u64 *number)
 	const char *why;
 
 	text = skip_spaces(text);
-	why = take_digits(&text, number, NOT_A_NUMBER);
+	why = parse_digits(&text, number, NOT_A_NUMBER);
 	return why ?: *skip_spaces(text) ? NOT_A_NUMBER : NULL;
 }
 
@@ -88,7 +88,7 @@ const char *parse_size(const char *text, __u64 *size)
 	__u64 whole, unit;
 
 	text = start;
-	why = take_digits(&text, &whole, NOT_A_SIZE);
+	why = parse_digits(&text, &whole, NOT_A_SIZE);
 	if (why)
 		return why;
 	if (*text == '.' && !is_hex(start) && isdigit((unsigned char)text[1]))

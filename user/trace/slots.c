@@ -23,7 +23,7 @@ static struct slot *lookup(const struct slots *slots, __u64 key)
 	return slot;
 }
 
-static struct slot *take_spare(struct slots *slots)
+static struct slot *pop_spare(struct slots *slots)
 {
 	struct slot *slot = slots->spare;
 
@@ -38,13 +38,13 @@ static struct slot *take_spare(struct slots *slots)
 	return slot;
 }
 
-__u32 slots_take(struct slots *slots, __u64 key)
+__u32 slots_alloc(struct slots *slots, __u64 key)
 {
 	struct slot *slot;
 
 	if (lookup(slots, key))
 		return NO_SLOT;
-	slot = take_spare(slots);
+	slot = pop_spare(slots);
 	slot->key = key;
 	HASH_ADD(hh, slots->live, key, sizeof(key), slot);
 	return slot->number;
@@ -57,7 +57,7 @@ __u32 slots_find(const struct slots *slots, __u64 key)
 	return slot ? slot->number : NO_SLOT;
 }
 
-__u32 slots_release(struct slots *slots, __u64 key)
+__u32 slots_free(struct slots *slots, __u64 key)
 {
 	struct slot *slot = lookup(slots, key);
 
@@ -73,7 +73,7 @@ void slots_clear(struct slots *slots)
 	struct slot *slot, *next;
 
 	while (slots->live)
-		slots_release(slots, slots->live->key);
+		slots_free(slots, slots->live->key);
 	LL_FOREACH_SAFE(slots->spare, slot, next)
 		free(slot);
 	*slots = (struct slots){};

@@ -18,9 +18,9 @@ struct slots {
 };
 
 /* Each returns the key's number, or NO_SLOT if, in turn, it is live, or is not. */
-__u32 slots_take(struct slots *slots, __u64 key);
+__u32 slots_alloc(struct slots *slots, __u64 key);
 __u32 slots_find(const struct slots *slots, __u64 key);
-__u32 slots_release(struct slots *slots, __u64 key);
+__u32 slots_free(struct slots *slots, __u64 key);
 
 void slots_clear(struct slots *slots);
 

@@ -140,11 +140,11 @@ static int parse_slot(struct trace *trace, const char *word, struct trace_op *op
 	if (why)
 		return fail(trace, "ID '%s' %s", word, why);
 	if (op->kind == TRACE_ALLOC)
-		op->slot = slots_take(&trace->slots, id);
+		op->slot = slots_alloc(&trace->slots, id);
 	else if (op->kind == TRACE_REALLOC)
 		op->slot = slots_find(&trace->slots, id);
 	else
-		op->slot = slots_release(&trace->slots, id);
+		op->slot = slots_free(&trace->slots, id);
 	if (op->slot != NO_SLOT)
 		return 0;
 	return fail(trace, "ID %s is %s allocated", word,

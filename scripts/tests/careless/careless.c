@@ -4,7 +4,7 @@
 #include <linux/sizes.h>
 #include <linux/tlsf.h>
 
-static struct tlsf_arena *leaky, *spoiled;
+static struct tlsf_arena *leaky, *corrupted;
 static void *leaked;
 
 static struct tlsf_arena *create(const char *name, unsigned int flags)
@@ -18,15 +18,15 @@ static int careless_init(void)
 	u8 *block;
 
 	leaky = create("leaky", TLSF_ARENA_DEBUG);
-	spoiled = create("spoiled", TLSF_ARENA_STRICT);
-	if (IS_ERR(leaky) || IS_ERR(spoiled))
+	corrupted = create("corrupted", TLSF_ARENA_STRICT);
+	if (IS_ERR(leaky) || IS_ERR(corrupted))
 		return -ENOMEM;
 	leaked = tlsf_alloc(leaky, 1000, GFP_KERNEL);
 	if (!leaked || tlsf_alloc(leaky, SZ_1M, GFP_KERNEL) ||
-	    !tlsf_alloc(spoiled, 500, GFP_KERNEL))
+	    !tlsf_alloc(corrupted, 500, GFP_KERNEL))
 		return -ENOMEM;
-	tlsf_arena_reset(spoiled);
-	block = tlsf_alloc(spoiled, 1000, GFP_KERNEL);
+	tlsf_arena_reset(corrupted);
+	block = tlsf_alloc(corrupted, 1000, GFP_KERNEL);
 	if (!block)
 		return -ENOMEM;
 	tlsf_arena_destroy(leaky);
@@ -38,8 +38,8 @@ module_init(careless_init);
 static void __exit careless_exit(void)
 {
 	tlsf_free(leaky, leaked);
-	tlsf_arena_reset(spoiled);
-	tlsf_arena_destroy(spoiled);
+	tlsf_arena_reset(corrupted);
+	tlsf_arena_destroy(corrupted);
 }
 module_exit(careless_exit);
 

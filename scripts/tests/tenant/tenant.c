@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * A driver for the control tests to look at. Clients may allocate from its arena
- * "open". Its debug arena "closed" has a given region, 5000 bytes from one
+ * "open". Its debug arena "closed" has an external region, 5000 bytes from one
  * caller, three times 1000 from another, one block of garbage and one failure.
  */
 #include <linux/module.h>
@@ -9,7 +9,7 @@
 #include <linux/tlsf.h>
 
 static struct tlsf_arena *open_arena, *closed_arena;
-static u64 given[SZ_16K / sizeof(u64)];
+static u64 external[SZ_16K / sizeof(u64)];
 static unsigned int small_blocks = 3;
 static void *held[4];
 
@@ -43,7 +43,7 @@ static noinline int create_closed(void)
 	hold_small();
 	tlsf_free_potential(closed_arena, tlsf_alloc(closed_arena, 2000, GFP_KERNEL));
 	WARN_ON(tlsf_alloc(closed_arena, SZ_1M, GFP_KERNEL));
-	WARN_ON(tlsf_arena_add_region(closed_arena, given, sizeof(given)));
+	WARN_ON(tlsf_arena_add_region(closed_arena, external, sizeof(external)));
 	return 0;
 }
 
@@ -56,7 +56,7 @@ static int free_twice(void)
 	return block ? 0 : -ENOMEM;
 }
 
-static int spoil_header(void)
+static int corrupt_header(void)
 {
 	u64 *block = tlsf_alloc(open_arena, 10000, GFP_KERNEL);
 
@@ -86,28 +86,28 @@ static int swap_references(void)
 	return 0;
 }
 
-static int obey(const char *order, const struct kernel_param *param)
+static int run_action(const char *action, const struct kernel_param *param)
 {
-	if (sysfs_streq(order, "misuse"))
+	if (sysfs_streq(action, "misuse"))
 		return free_twice();
-	if (sysfs_streq(order, "swap-references"))
+	if (sysfs_streq(action, "swap-references"))
 		return swap_references();
-	if (sysfs_streq(order, "corrupt"))
-		return spoil_header();
-	if (sysfs_streq(order, "reset")) {
+	if (sysfs_streq(action, "corrupt"))
+		return corrupt_header();
+	if (sysfs_streq(action, "reset")) {
 		tlsf_arena_reset(open_arena);
 		return 0;
 	}
-	if (sysfs_streq(order, "renew")) {
+	if (sysfs_streq(action, "renew")) {
 		tlsf_arena_destroy(open_arena);
 		return create_open();
 	}
-	return sysfs_streq(order, "abandon") ? abandon() : -EINVAL;
+	return sysfs_streq(action, "abandon") ? abandon() : -EINVAL;
 }
 
-static const struct kernel_param_ops order_ops = { .set = obey };
-module_param_cb(order, &order_ops, NULL, 0200);
-MODULE_PARM_DESC(order, "On open: misuse, corrupt, reset or renew. On both: abandon. On tlsf: swap-references");
+static const struct kernel_param_ops action_ops = { .set = run_action };
+module_param_cb(action, &action_ops, NULL, 0200);
+MODULE_PARM_DESC(action, "On open: misuse, corrupt, reset or renew. On both: abandon. On tlsf: swap-references");
 
 static void drop(struct tlsf_arena *arena)
 {

@@ -26,12 +26,12 @@ static void names_each_cause(void)
 
 	nla_put_u32(both, TLSF_A_ID, 1);
 	expect_refusal(EINVAL, "name or its id", send_request(both));
-	expect_refusal(EINVAL, "name or its id", ask(TLSF_CMD_ARENA_TRIM, NULL));
-	expect_refusal(ENOENT, "no such arena", ask(TLSF_CMD_ARENA_GET, "absent"));
-	expect_refusal(ENOENT, "no such arena", ask(TLSF_CMD_ARENA_GET, "@0"));
-	expect_refusal(ENOENT, "no such arena", ask(TLSF_CMD_REGION_GET, "absent"));
-	expect_refusal(EOPNOTSUPP, "only debug arenas", ask(TLSF_CMD_OWNER_GET, "open"));
-	expect_refusal(EINVAL, "needs a name and a size", ask(TLSF_CMD_ARENA_NEW, "a"));
+	expect_refusal(EINVAL, "name or its id", send_command(TLSF_CMD_ARENA_TRIM, NULL));
+	expect_refusal(ENOENT, "no such arena", send_command(TLSF_CMD_ARENA_GET, "absent"));
+	expect_refusal(ENOENT, "no such arena", send_command(TLSF_CMD_ARENA_GET, "@0"));
+	expect_refusal(ENOENT, "no such arena", send_command(TLSF_CMD_REGION_GET, "absent"));
+	expect_refusal(EOPNOTSUPP, "only debug arenas", send_command(TLSF_CMD_OWNER_GET, "open"));
+	expect_refusal(EINVAL, "needs a name and a size", send_command(TLSF_CMD_ARENA_NEW, "a"));
 	expect_refusal(EEXIST, "exists", try_create("open", MIB, 0, 0));
 	expect_refusal(EINVAL, "name", try_create("a/b", MIB, 0, 0));
 	expect_refusal(EINVAL, "name", try_create("", MIB, 0, 0));
@@ -49,12 +49,12 @@ static void sets_all_or_nothing(void)
 	nla_put_u64(request, TLSF_A_SIZE, 8 * MIB);
 	nla_put_u32(request, TLSF_A_FAIL_EVERY, 1);
 	expect_refusal(EINVAL, "below the size", send_request(request));
-	expect_equal(0, figure("a", "fail_every"));
+	expect_equal(0, arena_value("a", "fail_every"));
 	expect_equal(MIB + TLSF_ARENA_CHARGE, quota("bytes"));
 
 	expect_equal(0, set_limit("a", TLSF_A_MAX_SIZE, 4 * MIB));
 	expect_equal(0, set_limit("a", TLSF_A_SIZE, 2 * MIB));
-	expect_equal(2 * MIB, figure("a", "capacity"));
+	expect_equal(2 * MIB, arena_value("a", "capacity"));
 	expect_equal(0, set_limit("a", TLSF_A_MAX_SIZE, 0));
 	expect_equal(2 * MIB + TLSF_ARENA_CHARGE, quota("bytes"));
 }
@@ -82,8 +82,8 @@ static void reports_last_failure(void)
 	command(&nl, request);
 	expect_equal(-ENOMEM, run_op("a", ALLOC, 0, 123));
 
-	expect_equal(1, figure("a", "failed_full"));
-	expect_equal(1, figure("a", "failed_injected"));
+	expect_equal(1, arena_value("a", "failed_full"));
+	expect_equal(1, arena_value("a", "failed_injected"));
 	failure = json_object_object_get(query_arena(&nl, "a"), "last_failure");
 	expect_equal(123, get_number(failure, "size"));
 	expect(get_number(failure, "time_ns"));
@@ -98,21 +98,21 @@ static void trims(void)
 
 	create("a", 64 * KIB, 8 * MIB, 0);
 	expect_equal(0, run_op("a", ALLOC, 0, MIB));
-	grown = figure("a", "capacity");
+	grown = arena_value("a", "capacity");
 	expect_equal(0, run_op("a", FREE, 0));
 	reply = query(&nl, request_for(TLSF_CMD_ARENA_TRIM, "a"), trim_fields);
 	expect(get_number(reply, "trimmed") >= MIB);
-	expect(figure("a", "capacity") <= grown - MIB);
+	expect(arena_value("a", "capacity") <= grown - MIB);
 }
 
 static void deletes_only_its_own_when_unused(void)
 {
 	create("a", 64 * KIB, 0, 0);
-	expect_refusal(EPERM, "only the module", ask(TLSF_CMD_ARENA_DEL, "open"));
+	expect_refusal(EPERM, "only the module", send_command(TLSF_CMD_ARENA_DEL, "open"));
 	expect_equal(0, run_op("a", ALLOC, 0, 1));
-	expect_refusal(EBUSY, "holds blocks", ask(TLSF_CMD_ARENA_DEL, "a"));
+	expect_refusal(EBUSY, "holds blocks", send_command(TLSF_CMD_ARENA_DEL, "a"));
 	expect_equal(0, run_op("a", FREE, 0));
-	expect_equal(0, ask(TLSF_CMD_ARENA_DEL, "a"));
+	expect_equal(0, send_command(TLSF_CMD_ARENA_DEL, "a"));
 	expect(!arena_exists(&nl, "a"));
 	expect_equal(0, quota("bytes"));
 }
@@ -133,19 +133,19 @@ static void deletes_transient_arenas(void)
 	await_success(spawn(create_both_kinds));
 	expect(!arena_exists(&nl, "transient"));
 	expect(arena_exists(&nl, "ours"));
-	expect_equal(0, ask(TLSF_CMD_ARENA_DEL, "lasting"));
+	expect_equal(0, send_command(TLSF_CMD_ARENA_DEL, "lasting"));
 }
 
 static void reports_corruption(void)
 {
-	expect_equal(0, ask(TLSF_CMD_ARENA_VERIFY, "open"));
-	tell_tenant("corrupt");
-	expect_refusal(EUCLEAN, "corrupt", ask(TLSF_CMD_ARENA_VERIFY, "open"));
-	expect_refusal(EUCLEAN, "corrupt", ask(TLSF_CMD_CLASS_GET, "open"));
+	expect_equal(0, send_command(TLSF_CMD_ARENA_VERIFY, "open"));
+	tenant_do("corrupt");
+	expect_refusal(EUCLEAN, "corrupt", send_command(TLSF_CMD_ARENA_VERIFY, "open"));
+	expect_refusal(EUCLEAN, "corrupt", send_command(TLSF_CMD_CLASS_GET, "open"));
 	expect(get_text(query_arena(&nl, "open"), "corruption"));
 	expect_equal(-ENOMEM, run_op("open", ALLOC, 0, 1));
-	tell_tenant("reset");
-	expect_equal(0, ask(TLSF_CMD_ARENA_VERIFY, "open"));
+	tenant_do("reset");
+	expect_equal(0, send_command(TLSF_CMD_ARENA_VERIFY, "open"));
 }
 
 const struct test arena_tests[] = {

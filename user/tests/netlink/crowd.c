@@ -4,7 +4,7 @@
 
 #define MANY	1000
 
-struct census {
+struct tally {
 	int seen[MANY];
 	void (*on_first)(void);
 };
@@ -12,36 +12,36 @@ struct census {
 static void count_arena(struct nlmsghdr *reply, void *context)
 {
 	const char *name = nla_get_string(link_attribute(reply, TLSF_A_NAME));
-	struct census *census = context;
+	struct tally *tally = context;
 
 	if (!strncmp(name, "many", 4))
-		census->seen[atoi(name + 4)]++;
-	if (census->on_first)
-		census->on_first();
-	census->on_first = NULL;
+		tally->seen[atoi(name + 4)]++;
+	if (tally->on_first)
+		tally->on_first();
+	tally->on_first = NULL;
 }
 
 /* An arena that is there throughout shows once, whether or not the dump is interrupted. */
 static int dump_many(void (*on_first)(void))
 {
-	struct census census = { .on_first = on_first };
-	int error = link_call(&nl, request_for(TLSF_CMD_ARENA_GET, NULL), count_arena, &census);
+	struct tally tally = { .on_first = on_first };
+	int error = link_call(&nl, request_for(TLSF_CMD_ARENA_GET, NULL), count_arena, &tally);
 
 	for (int i = 0; i < MANY; i++)
-		expect_equal(1, census.seen[i]);
+		expect_equal(1, tally.seen[i]);
 	return error;
 }
 
 static void renew_open(void)
 {
-	tell_tenant("renew");
+	tenant_do("renew");
 }
 
 static void come_and_go(void)
 {
 	for (;;) {
 		create("passing", 4 * KIB, 0, 0);
-		expect_equal(0, ask(TLSF_CMD_ARENA_DEL, "passing"));
+		expect_equal(0, send_command(TLSF_CMD_ARENA_DEL, "passing"));
 	}
 }
 

@@ -27,11 +27,11 @@ static void expect_totals(const char *arena)
 	struct json_object *regions = rows_of(TLSF_CMD_REGION_GET, arena, region_fields);
 
 	for (size_t i = 0; i < ARRAY_SIZE(states); i++) {
-		expect_equal(figure(arena, states[i]), sum(classes, states[i]));
-		expect_equal(figure(arena, states[i]), sum(regions, states[i]));
+		expect_equal(arena_value(arena, states[i]), sum(classes, states[i]));
+		expect_equal(arena_value(arena, states[i]), sum(regions, states[i]));
 	}
-	expect_equal(figure(arena, "capacity"), sum(regions, "size"));
-	expect_equal(figure(arena, "regions"), json_object_array_length(regions));
+	expect_equal(arena_value(arena, "capacity"), sum(regions, "size"));
+	expect_equal(arena_value(arena, "regions"), json_object_array_length(regions));
 	for (size_t row = 1; row < json_object_array_length(classes); row++)
 		expect(cell(classes, row - 1, "size") < cell(classes, row, "size"));
 }
@@ -51,11 +51,11 @@ static void adds_up(void)
 		batch_add(&latest, (struct tlsf_op){ TLSF_OP_ALLOC, .handle = handle++, size });
 	batch_run(&latest, &nl, "a");
 	expect_equal(0, run_many("a", &(struct tlsf_op){ .code = TLSF_OP_FREE }, 100, 2));
-	expect(figure("a", "cached"));
+	expect(arena_value("a", "cached"));
 	expect_totals("a");
 }
 
-static void take_map(struct nlmsghdr *reply, void *cells)
+static void copy_map(struct nlmsghdr *reply, void *cells)
 {
 	const struct nlattr *map = link_attribute(reply, TLSF_A_REGION_MAP);
 
@@ -77,7 +77,7 @@ static void draws_map(void)
 	expect_equal(0, run_op("a", FREE, 1));
 	request = request_for(TLSF_CMD_REGION_GET, "a");
 	nla_put_u32(request, TLSF_A_CELLS, ARRAY_SIZE(cells));
-	expect_equal(0, link_call(&nl, request, take_map, cells));
+	expect_equal(0, link_call(&nl, request, copy_map, cells));
 
 	for (size_t i = 0; i < ARRAY_SIZE(cells); i++) {
 		expect(abs(cells[i].used - used[i]) <= 1);

@@ -48,9 +48,9 @@ static void follows_an_arenas_life(void)
 	expect_equal(0, run_op("a", ALLOC, 0, 900 * KIB));
 	expect(get_number(await_event("grown", "a"), "size"));
 	expect_equal(0, run_op("a", FREE, 0));
-	expect_equal(0, ask(TLSF_CMD_ARENA_TRIM, "a"));
+	expect_equal(0, send_command(TLSF_CMD_ARENA_TRIM, "a"));
 	expect(get_number(await_event("shrunk", "a"), "size"));
-	expect_equal(0, ask(TLSF_CMD_ARENA_DEL, "a"));
+	expect_equal(0, send_command(TLSF_CMD_ARENA_DEL, "a"));
 	await_event("destroyed", "a");
 }
 
@@ -63,13 +63,13 @@ static void warns_of_trouble(void)
 	expect_equal(-ENOMEM, run_op("a", ALLOC, 1, 5000));
 	expect_equal(5000, get_number(await_event("exhausted", "a"), "size"));
 
-	tell_tenant("misuse");
+	tenant_do("misuse");
 	expect(strstr(get_text(await_event("misuse", "open"), "caller"), "[tenant]"));
-	tell_tenant("corrupt");
-	expect_equal(-EUCLEAN, ask(TLSF_CMD_ARENA_VERIFY, "open"));
+	tenant_do("corrupt");
+	expect_equal(-EUCLEAN, send_command(TLSF_CMD_ARENA_VERIFY, "open"));
 	expect(get_text(await_event("corrupt", "open"), "reason"));
-	tell_tenant("reset");
-	tell_tenant("renew");
+	tenant_do("reset");
+	tenant_do("renew");
 }
 
 static void counts_what_it_holds_back(void)
@@ -91,7 +91,7 @@ static void tells_a_slow_listener(void)
 	listen_for_events();
 	expect_equal(0, nl_socket_set_buffer_size(listener.socket, 1, 0));
 	for (int i = 0; i < 10; i++)
-		tell_tenant("renew");
+		tenant_do("renew");
 	expect(!link_listen(&listener, keep_event, json_object_new_array()));
 }
 

@@ -39,7 +39,7 @@ static void gives_each_its_result(void)
 	for (size_t i = 0; i < ARRAY_SIZE(steps); i++)
 		expect_equal(steps[i].result, latest.results[i]);
 	expect(!memcmp(latest.read, "\0\0\0ok\0", 6));
-	expect_equal(0, figure("a", "used") + figure("a", "misuses"));
+	expect_equal(0, arena_value("a", "used") + arena_value("a", "misuses"));
 }
 
 /* A debug kernel checks that nothing sleeps meanwhile, as for the new tables of handles. */
@@ -56,7 +56,7 @@ static void runs_atomically(void)
 	expect_bytes(0, 100, WRITTEN_BYTE);
 	expect_bytes(100, 200, 0);
 	expect_equal(-ENOMEM, run_op("a", ALLOC, 1, MIB));
-	expect_equal(1, figure("a", "failed_reserve"));
+	expect_equal(1, arena_value("a", "failed_reserve"));
 }
 
 static void keeps_out_of_closed_arenas(void)
@@ -143,7 +143,7 @@ static void clears_blocks(void)
 		create("a", MIB, 0, flags[i]);
 		for (__u32 size = 3; size < TLSF_BATCH_DATA_MAX / 2; size *= 4)
 			clears_blocks_of(size);
-		expect_equal(0, ask(TLSF_CMD_ARENA_DEL, "a"));
+		expect_equal(0, send_command(TLSF_CMD_ARENA_DEL, "a"));
 	}
 }
 
@@ -165,7 +165,7 @@ static void churn(void)
 
 static void await_churn(void)
 {
-	while (!figure("open", "used"))
+	while (!arena_value("open", "used"))
 		usleep(1000);
 }
 
@@ -177,9 +177,9 @@ static void frees_a_killed_clients_blocks(void)
 		await_churn();
 		usleep(round * 3000);
 		stop(child);
-		expect_equal(0, figure("open", "used") + live_blocks("open") + quota("bytes"));
+		expect_equal(0, arena_value("open", "used") + live_blocks("open") + quota("bytes"));
 	}
-	expect_equal(0, ask(TLSF_CMD_ARENA_VERIFY, "open"));
+	expect_equal(0, send_command(TLSF_CMD_ARENA_VERIFY, "open"));
 }
 
 static void voids_handles(void)
@@ -189,9 +189,9 @@ static void voids_handles(void)
 	for (size_t i = 0; i < ARRAY_SIZE(orders); i++) {
 		expect_equal(0, run_op("open", ALLOC, 1, 8));
 		expect_equal(2, run_op("open", GET, 1));
-		tell_tenant(orders[i]);
+		tenant_do(orders[i]);
 		expect_no_handle();
-		expect_equal(0, figure("open", "misuses") + quota("bytes"));
+		expect_equal(0, arena_value("open", "misuses") + quota("bytes"));
 	}
 }
 
@@ -201,15 +201,16 @@ static void voids_handles_in_use(void)
 		pid_t children[] = { spawn(churn), spawn(churn) };
 
 		await_churn();
-		tell_tenant("renew");
+		tenant_do("renew");
 		await_churn();
 		/* So that one socket's closing races with the reset too. */
 		kill(children[0], SIGKILL);
-		tell_tenant("reset");
+		tenant_do("reset");
 		stop(children[0]);
 		stop(children[1]);
-		expect_equal(0, ask(TLSF_CMD_ARENA_VERIFY, "open"));
-		expect_equal(0, figure("open", "misuses") + live_blocks("open") + quota("bytes"));
+		expect_equal(0, send_command(TLSF_CMD_ARENA_VERIFY, "open"));
+		expect_equal(0, arena_value("open", "misuses") + live_blocks("open"));
+		expect_equal(0, quota("bytes"));
 	}
 }
 

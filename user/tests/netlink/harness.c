@@ -43,7 +43,7 @@ struct nl_msg *batch_request(const char *arena, const struct tlsf_op *ops, size_
 	return request;
 }
 
-int ask(int command, const char *arena)
+int send_command(int command, const char *arena)
 {
 	return send_request(request_for(command, arena));
 }
@@ -72,7 +72,7 @@ int set_limit(const char *arena, int attribute, __u64 value)
 	return send_request(request);
 }
 
-static __u64 take_number(struct json_object *object, const char *key)
+static __u64 extract_number(struct json_object *object, const char *key)
 {
 	__u64 number = get_number(object, key);
 
@@ -81,19 +81,19 @@ static __u64 take_number(struct json_object *object, const char *key)
 	return number;
 }
 
-__u64 figure(const char *arena, const char *key)
+__u64 arena_value(const char *arena, const char *key)
 {
-	return take_number(query_arena(&nl, arena), key);
+	return extract_number(query_arena(&nl, arena), key);
 }
 
 __u64 quota(const char *key)
 {
-	return take_number(query(&nl, request_for(TLSF_CMD_QUOTA_GET, NULL), quota_fields), key);
+	return extract_number(query(&nl, request_for(TLSF_CMD_QUOTA_GET, NULL), quota_fields), key);
 }
 
 __u64 live_blocks(const char *arena)
 {
-	return figure(arena, "allocs") - figure(arena, "frees");
+	return arena_value(arena, "allocs") - arena_value(arena, "frees");
 }
 
 int run_many(const char *arena, const struct tlsf_op *op, unsigned int count, unsigned int step)
@@ -116,9 +116,9 @@ void set_parameter(const char *path, const char *value)
 	close(fd);
 }
 
-void tell_tenant(const char *order)
+void tenant_do(const char *action)
 {
-	set_parameter("/sys/module/tenant/parameters/order", order);
+	set_parameter("/sys/module/tenant/parameters/action", action);
 }
 
 pid_t spawn(void (*function)(void))

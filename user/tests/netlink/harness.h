@@ -41,7 +41,7 @@ void refused(int wanted, const char *words, int error, const char *file, int lin
 
 /* These return 0 or the kernel's -errno. */
 int send_request(struct nl_msg *request);
-int ask(int command, const char *arena);
+int send_command(int command, const char *arena);
 int try_create(const char *name, __u64 size, __u64 max_size, __u32 flags);
 int set_limit(const char *arena, int attribute, __u64 value);
 
@@ -51,7 +51,7 @@ struct nl_msg *batch_request(const char *arena, const struct tlsf_op *ops, size_
 
 /* The arena lasts as long as @nl. */
 void create(const char *name, __u64 size, __u64 max_size, __u32 flags);
-__u64 figure(const char *arena, const char *key);
+__u64 arena_value(const char *arena, const char *key);
 __u64 quota(const char *key);
 __u64 live_blocks(const char *arena);
 
@@ -67,7 +67,7 @@ extern struct batch latest;
 int run_many(const char *arena, const struct tlsf_op *op, unsigned int count, unsigned int step);
 
 void set_parameter(const char *path, const char *value);
-void tell_tenant(const char *order);
+void tenant_do(const char *action);
 
 /* The child has a new socket in @nl. */
 pid_t spawn(void (*function)(void));

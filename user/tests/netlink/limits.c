@@ -33,7 +33,7 @@ static void refuses_large_arenas(void)
 		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("open", TLSF_A_SIZE, too_large[i]));
 		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("open", TLSF_A_RESERVE, too_large[i]));
 	}
-	expect_equal(0, figure("a", "peak_capacity"));
+	expect_equal(0, arena_value("a", "peak_capacity"));
 	create("b", 0, max - 2 * TLSF_ARENA_CHARGE, 0);
 	expect_equal(max, quota("bytes"));
 	expect_refusal(EDQUOT, OVER_QUOTA, try_create("c", 0, 0, 0));
@@ -45,7 +45,7 @@ static void fill_the_quota(void)
 
 	create("a", 0, ceiling, 0);
 	expect_equal(-ENOMEM, fill("a", 60 * KIB, 1));
-	expect(figure("a", "used") > ceiling - ceiling / 16);
+	expect(arena_value("a", "used") > ceiling - ceiling / 16);
 }
 
 static void survives_every_limit_at_once(void)
@@ -71,11 +71,11 @@ static void limits_blocks_in_a_modules_arena(void)
 {
 	__u64 max = quota("max_bytes");
 
-	expect(figure("open", "max_size") > 4 * max);
+	expect(arena_value("open", "max_size") > 4 * max);
 	create("a", 0, max - 8 * MIB, 0);
 	expect_refusal(EDQUOT, OVER_QUOTA, fill("open", 60 * KIB, 1));
 	expect_refusal(EDQUOT, OVER_QUOTA, run_op("open", REALLOC, 0, MIB));
-	expect(figure("open", "used") > 7 * MIB && figure("open", "used") < 8 * MIB);
+	expect(arena_value("open", "used") > 7 * MIB && arena_value("open", "used") < 8 * MIB);
 	expect_equal(0, run_op("open", REALLOC, 0, 1));
 	expect_equal(0, run_op("open", REALLOC, 0, 60 * KIB));
 }

@@ -177,14 +177,14 @@ static void refuses_malformed(void)
 			errx(EXIT_FAILURE, "request %zu got no error, or no message", i);
 	expect(json_object_equal(before, query_arena(&nl, "a")));
 	expect_equal(MIB + TLSF_ARENA_CHARGE, quota("bytes"));
-	expect_equal(0, ask(TLSF_CMD_ARENA_VERIFY, "a"));
+	expect_equal(0, send_command(TLSF_CMD_ARENA_VERIFY, "a"));
 }
 
 static void refuses_unknown_commands(void)
 {
-	expect_equal(-EOPNOTSUPP, ask(0, "open"));
+	expect_equal(-EOPNOTSUPP, send_command(0, "open"));
 	for (int command = TLSF_CMD_EVENT; command <= 255; command++)
-		expect_equal(-EOPNOTSUPP, ask(command, "open"));
+		expect_equal(-EOPNOTSUPP, send_command(command, "open"));
 	expect_refusal(EINVAL, "no attributes",
 		       send_request(link_request(&nl, TLSF_CMD_ARENA_GET, NLM_F_DUMP, "open")));
 }
@@ -209,7 +209,7 @@ static void survives_flipped_bits(void)
 			expect(*nl.message);
 	}
 	expect(accepted > ROUNDS);
-	expect(ask(TLSF_CMD_ARENA_VERIFY, "a") != -EUCLEAN);
+	expect(send_command(TLSF_CMD_ARENA_VERIFY, "a") != -EUCLEAN);
 }
 
 const struct test malformed_tests[] = {

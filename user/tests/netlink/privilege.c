@@ -32,8 +32,8 @@ static int event_group(void)
 static int ask_nth(int n)
 {
 	if (n == TLSF_CMD_EVENT)
-		return ask(TLSF_CMD_ARENA_GET, NULL);
-	return ask(n, n == TLSF_CMD_QUOTA_GET ? NULL : "closed");
+		return send_command(TLSF_CMD_ARENA_GET, NULL);
+	return send_command(n, n == TLSF_CMD_QUOTA_GET ? NULL : "closed");
 }
 
 /* With the socket that was opened as root, and with a new one. */
@@ -64,7 +64,7 @@ static void refuses_namespace_root(void)
 /* There it may join the group, as it owns the network namespace. */
 static void is_absent_from_containers(void)
 {
-	int order = open("/sys/module/tenant/parameters/order", O_WRONLY), group = event_group();
+	int action = open("/sys/module/tenant/parameters/action", O_WRONLY), group = event_group();
 	char byte;
 
 	expect_equal(0, unshare(CLONE_NEWUSER | CLONE_NEWNET));
@@ -74,7 +74,7 @@ static void is_absent_from_containers(void)
 		expect_equal(-ENOENT, ask_nth(n));
 
 	join_events(group);
-	expect_equal(5, write(order, "renew", 5));
+	expect_equal(5, write(action, "renew", 5));
 	expect_equal(-1, recv(nl_socket_get_fd(nl.socket), &byte, 1, MSG_DONTWAIT));
 	expect_equal(EAGAIN, errno);
 }

@@ -44,9 +44,9 @@ static void shows_no_address(void)
 
 	link_open(&listener);
 	link_subscribe(&listener);
-	tell_tenant("misuse");
-	tell_tenant("corrupt");
-	expect_equal(-EUCLEAN, ask(TLSF_CMD_ARENA_VERIFY, "open"));
+	tenant_do("misuse");
+	tenant_do("corrupt");
+	expect_equal(-EUCLEAN, send_command(TLSF_CMD_ARENA_VERIFY, "open"));
 	while (events < 2)
 		link_listen(&listener, expect_no_address, &events);
 	expect_none_about("open");
@@ -59,12 +59,12 @@ static void hides_an_unloaded_caller(void)
 	struct json_object *owners, *failure;
 	char id[24];
 
-	snprintf(id, sizeof(id), "@%llu", figure("closed", "id"));
-	tell_tenant("reset");
-	tell_tenant("abandon");
+	snprintf(id, sizeof(id), "@%llu", arena_value("closed", "id"));
+	tenant_do("reset");
+	tenant_do("abandon");
 	expect_equal(0, unload("tenant"));
 	expect(!arena_exists(&nl, "closed"));
-	expect(figure(id, "destroyed"));
+	expect(arena_value(id, "destroyed"));
 	expect_refusal(ENOENT, "destroyed", set_limit(id, TLSF_A_SIZE, MIB));
 
 	expect_none_about(id);
@@ -85,7 +85,7 @@ static void work_until_unloaded(void)
 	do {
 		op.handle = (op.handle + 1) % 256;
 		try_create(name, 0, 0, 0);
-		ask(TLSF_CMD_ARENA_DEL, name);
+		send_command(TLSF_CMD_ARENA_DEL, name);
 		error = send_request(batch_request("a", &op, 1));
 		expect(!error || error == -ENOENT);
 	} while (!error || *nl.message);
@@ -136,7 +136,7 @@ static void unloads_under_clients(void)
 		link_listen(&listener, count_ends, &ends);
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
 		await_success(children[i]);
-	expect_equal(-ENOENT, ask(TLSF_CMD_ARENA_GET, "a"));
+	expect_equal(-ENOENT, send_command(TLSF_CMD_ARENA_GET, "a"));
 }
 
 const struct test unload_tests[] = {

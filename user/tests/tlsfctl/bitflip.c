@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Preloaded into tlsfctl by the tests, to show that "stress" notices a wrong
- * answer. Flips one bit of one batch's reply: in its data or, if SPOIL_RESULT
+ * answer. Flips one bit of one batch's reply: in its data or, if FLIP_RESULT
  * is set, in its results.
  */
 #include <dlfcn.h>
@@ -10,19 +10,19 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
-#define SPOILED_REPLY	10
+#define FLIPPED_REPLY	10
 
 static atomic_int replies;
 
-static void spoil(struct nlmsghdr *reply)
+static void flip_bit(struct nlmsghdr *reply)
 {
-	int type = getenv("SPOIL_RESULT") ? TLSF_A_RESULTS : TLSF_A_DATA;
+	int type = getenv("FLIP_RESULT") ? TLSF_A_RESULTS : TLSF_A_DATA;
 	struct nlattr *attribute;
 
 	if (reply->nlmsg_type <= GENL_ID_CTRL || genlmsg_hdr(reply)->cmd != TLSF_CMD_BATCH)
 		return;
 	attribute = nlmsg_find_attr(reply, GENL_HDRLEN, type);
-	if (attribute && ++replies == SPOILED_REPLY)
+	if (attribute && ++replies == FLIPPED_REPLY)
 		*(char *)nla_data(attribute) ^= 1;
 }
 
@@ -32,6 +32,6 @@ ssize_t recvmsg(int fd, struct msghdr *message, int flags)
 	ssize_t length = next(fd, message, flags);
 
 	if (length > 0 && !(flags & MSG_PEEK))
-		spoil(message->msg_iov->iov_base);
+		flip_bit(message->msg_iov->iov_base);
 	return length;
 }

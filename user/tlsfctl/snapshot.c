@@ -9,7 +9,7 @@
 #define MAP_WIDTH	64
 #define MAP_CELLS	(4 * MAP_WIDTH)
 
-struct survey {
+struct view {
 	int command;
 	const struct field *fields;
 	void (*print)(const struct json_object *rows);
@@ -86,7 +86,7 @@ static void need_debug(struct link *link, const char *arena)
 	     name, get_text(description, "module"));
 }
 
-static int run_survey(const struct args *args, const struct survey *survey)
+static int show_view(const struct args *args, const struct view *view)
 {
 	const char *arena = arg_arena(args->words[0]);
 	struct json_object *rows;
@@ -94,16 +94,16 @@ static int run_survey(const struct args *args, const struct survey *survey)
 	struct link link;
 
 	link_open(&link);
-	if (survey->command == TLSF_CMD_OWNER_GET)
+	if (view->command == TLSF_CMD_OWNER_GET)
 		need_debug(&link, arena);
-	request = link_request(&link, survey->command, NLM_F_DUMP, arena);
-	if (survey->command == TLSF_CMD_REGION_GET)
+	request = link_request(&link, view->command, NLM_F_DUMP, arena);
+	if (view->command == TLSF_CMD_REGION_GET)
 		nla_put_u32(request, TLSF_A_CELLS, MAP_CELLS);
-	rows = query_all(&link, request, survey->fields);
+	rows = query_all(&link, request, view->fields);
 	if (args->json)
 		print_json(stdout, rows);
 	else if (json_object_array_length(rows))
-		survey->print(rows);
+		view->print(rows);
 	else
 		warnx("%s holds no blocks", arena);
 	json_object_put(rows);
@@ -113,16 +113,16 @@ static int run_survey(const struct args *args, const struct survey *survey)
 
 int arena_map(const struct args *args)
 {
-	return run_survey(args, &(struct survey){ TLSF_CMD_REGION_GET, region_fields, print_map });
+	return show_view(args, &(struct view){ TLSF_CMD_REGION_GET, region_fields, print_map });
 }
 
 int arena_classes(const struct args *args)
 {
-	return run_survey(args,
-			  &(struct survey){ TLSF_CMD_CLASS_GET, class_fields, print_classes });
+	return show_view(args,
+			  &(struct view){ TLSF_CMD_CLASS_GET, class_fields, print_classes });
 }
 
 int arena_owners(const struct args *args)
 {
-	return run_survey(args, &(struct survey){ TLSF_CMD_OWNER_GET, owner_fields, print_owners });
+	return show_view(args, &(struct view){ TLSF_CMD_OWNER_GET, owner_fields, print_owners });
 }
