@@ -24,28 +24,16 @@ obj-$(CONFIG_TLSF_SAMPLE) += kmod/sample/
 obj-$(CONFIG_TLSF_BENCH) += kmod/bench/
 obj-$(CONFIG_TLSF_KUNIT_TEST) += kunit/
 
-# These touch headers and free space, which KASAN has been told are out of bounds.
-tlsf-raw := $(addprefix kmod/heap/, tlsf_alloc.o tlsf_bins.o tlsf_free.o tlsf_region.o \
+tlsf-heap := $(addprefix kmod/heap/, tlsf_alloc.o tlsf_bins.o tlsf_free.o tlsf_region.o \
 	tlsf_resize.o tlsf_stats.o tlsf_verify.o tlsf_walk.o)
-tlsf-raw += $(addprefix kmod/arena/, alloc.o arena.o capacity.o cpu_cache.o drain.o free.o \
-	ownership.o payload.o realloc.o regions.o shortage.o stats.o walk.o)
 
-tlsf-y := $(tlsf-raw)
-tlsf-y += kmod/module.o kmod/trace.o
-tlsf-y += $(addprefix kmod/arena/, arena_limits.o backing.o lifecycle.o registry.o report.o \
-	system.o verify.o worker.o)
+tlsf-y := $(tlsf-heap) kmod/module.o kmod/trace.o
+tlsf-y += $(addprefix kmod/arena/, alloc.o arena.o backing.o cache.o event.o free.o limits.o \
+	payload.o realloc.o region.o registry.o sizing.o state.o stats.o system.o walk.o work.o)
 tlsf-y += $(addprefix kmod/control/, debugfs.o override.o snapshot.o)
 tlsf-y += $(addprefix kmod/control/netlink/, batch.o client.o describe.o family.o manage.o \
 	quota.o)
 
+# The heap works on headers and free space, which KASAN has been told are out of bounds.
 # Some kernel versions look up an object's setting by its path, and others by its name.
-tlsf-exempt = $(foreach object,$(tlsf-raw) $(notdir $(tlsf-raw)), \
-	$(eval $(1)_SANITIZE_$(object) := n))
-
-$(call tlsf-exempt,KASAN)
-
-# Distributions' bounds checks would add a third to a cache hit, whose indexes come from sizes
-# that the tag has vouched for. A kernel with KASAN is one for finding faults, and keeps them.
-ifndef CONFIG_KASAN
-$(call tlsf-exempt,UBSAN)
-endif
+$(foreach object,$(tlsf-heap) $(notdir $(tlsf-heap)),$(eval KASAN_SANITIZE_$(object) := n))

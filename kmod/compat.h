@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Every difference between the supported kernels, 6.1 and later. */
+/* Every difference between the supported kernels, and what we use of their private interfaces. */
 #ifndef TLSF_COMPAT_H
 #define TLSF_COMPAT_H
 
@@ -7,14 +7,57 @@
 #include <linux/mmzone.h>
 #include <linux/shrinker.h>
 #include <linux/slab.h>
+#include <linux/uaccess.h>
 #include <linux/version.h>
-#include <net/genetlink.h>
 
 /* The newest kernels keep the timers' per-CPU bases in a header of their own. */
 #ifdef __has_include
 #if __has_include("linux/hrtimer_bases.h")
 #include <linux/hrtimer_bases.h>
 #endif
+#endif
+
+/* copy_from_kernel_nofault() would be a call, with a loop in it, in every free. */
+static __always_inline bool tlsf_peek(void *to, const void *from, size_t size)
+{
+	if (size == sizeof(u32))
+		__get_kernel_nofault(to, from, u32, fault);
+	else
+		__get_kernel_nofault(to, from, u64, fault);
+	return true;
+fault:
+	return false;
+}
+
+/* Tells generic KASAN which bytes of a region belong to a live payload. */
+#define TLSF_SHADOW (IS_ENABLED(CONFIG_KASAN_GENERIC) && IS_ENABLED(CONFIG_KASAN_VMALLOC))
+
+/* From mm/kasan/kasan.h. They make reports say out-of-bounds or use-after-free. */
+#define TLSF_SHADOW_GRANULE	8
+#define TLSF_SHADOW_OPEN	0x00
+#define TLSF_SHADOW_REDZONE	0xfe
+#define TLSF_SHADOW_FREED	0xff
+
+/* Exported, but declared in no public header. */
+void kasan_poison(const void *addr, size_t size, u8 value, bool init);
+
+/* @mem and @size are multiples of the granule. */
+static inline void tlsf_shadow(const void *mem, size_t size, u8 value)
+{
+	if (TLSF_SHADOW)
+		kasan_poison(mem, size, value, false);
+}
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 5, 0)
+#define raw_try_cmpxchg arch_try_cmpxchg
+#endif
+
+#if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
+#define system_dfl_wq system_unbound_wq
+#endif
+
+#ifndef SLAB_NO_SHEAVES
+#define SLAB_NO_SHEAVES ((__force slab_flags_t)0)
 #endif
 
 /* The oldest kernels lack it. */
@@ -81,7 +124,7 @@ static inline void tlsf_hrtimer_setup(struct hrtimer *timer,
 #endif
 
 /* Before 6.8, stable updates apart, a multicast group could ask only for CAP_NET_ADMIN. */
-#ifndef GENL_MCAST_CAP_SYS_ADMIN
+#if defined(GENLMSG_DEFAULT_SIZE) && !defined(GENL_MCAST_CAP_SYS_ADMIN)
 #define GENL_MCAST_CAP_SYS_ADMIN GENL_UNS_ADMIN_PERM
 #endif
 

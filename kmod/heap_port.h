@@ -6,7 +6,8 @@
 #include <linux/atomic.h>
 #include <linux/string.h>
 #include <linux/types.h>
-#include <linux/uaccess.h>
+
+#include "compat.h"
 
 #define TLSF_PORT_HAS_TYPES
 
@@ -21,25 +22,15 @@
 /* A second free may come after its region has been unmapped. */
 #define TLSF_PEEK(value, address) tlsf_peek(&(value), address, sizeof(value))
 
-static __always_inline bool tlsf_peek(void *to, const void *from, size_t size)
-{
-	if (size == sizeof(u32))
-		__get_kernel_nofault(to, from, u32, fault);
-	else
-		__get_kernel_nofault(to, from, u64, fault);
-	return true;
-fault:
-	return false;
-}
-
 /* A block's holders change its state without the arena's lock. */
 #define TLSF_LOAD(word) READ_ONCE(word)
 #define TLSF_STORE(word, value) WRITE_ONCE(word, value)
 #define TLSF_SWAP(word, old, value) tlsf_swap((void *)&(word), old, value)
 
+/* The raw form, as KASAN has been told that headers are out of bounds. */
 static __always_inline bool tlsf_swap(u32 *word, u32 old, u32 value)
 {
-	return try_cmpxchg(word, &old, value);
+	return raw_try_cmpxchg(word, &old, value);
 }
 
 #endif /* TLSF_HEAP_PORT_H */

@@ -1,36 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/module.h>
 
-#include "control/control.h"
 #include "arena/admin.h"
-#include "arena/system.h"
+#include "control/control.h"
+#include "control/override.h"
 #include "trace.h"
-#include "arena/worker.h"
 
 static int __init tlsf_init(void)
 {
 	int err;
 
 	tlsf_trace_init();
-	err = tlsf_workers_init();
+	err = tlsf_arenas_init(tlsf_override);
 	if (err)
 		return err;
-	tlsf_registry_init();
-	err = tlsf_system_init();
-	if (err)
-		goto out_registry;
 	tlsf_debugfs_init();
 	err = tlsf_netlink_init();
-	if (err)
-		goto out_debugfs;
-	return 0;
-
-out_debugfs:
-	tlsf_debugfs_exit();
-	tlsf_system_exit();
-out_registry:
-	tlsf_registry_exit();
-	tlsf_workers_exit();
+	if (err) {
+		tlsf_debugfs_exit();
+		tlsf_arenas_exit();
+	}
 	return err;
 }
 
@@ -38,9 +27,7 @@ static void __exit tlsf_exit(void)
 {
 	tlsf_netlink_exit();
 	tlsf_debugfs_exit();
-	tlsf_system_exit();
-	tlsf_registry_exit();
-	tlsf_workers_exit();
+	tlsf_arenas_exit();
 }
 
 /* Built in, it must be there for drivers, and comes after generic netlink. */

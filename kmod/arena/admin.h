@@ -25,8 +25,6 @@ enum tlsf_ev {
 	 * tlsf_arena_enter(): listeners free the blocks that they hold.
 	 */
 	TLSF_EV_EVICT,
-	/* A destroyed arena's last block has gone. Comes from a worker. */
-	TLSF_EV_DRAINED,
 };
 
 struct tlsf_event {
@@ -39,7 +37,7 @@ struct tlsf_event {
 };
 
 /*
- * Listeners get the notice as their action and a struct tlsf_event as their
+ * Listeners get the type as their action and a struct tlsf_event as their
  * data. They may sleep, but must not create, reset or destroy an arena.
  */
 void tlsf_event_listen(struct notifier_block *listener);
@@ -59,6 +57,8 @@ struct tlsf_arena_info {
 	unsigned int flags;
 	int node;		/* NUMA_NO_NODE without TLSF_ARENA_NODE */
 	unsigned int fail_every;
+	size_t reserve_now;	/* the reserve in force */
+	bool external_only;	/* it takes no memory but its driver's, and has no limits to set */
 	bool destroyed;		/* but some of its blocks are still live */
 	const char *corruption;	/* why it is frozen, or NULL */
 	struct tlsf_event last_failure;
@@ -92,7 +92,7 @@ enum tlsf_extent_state {
 struct tlsf_extent {
 	unsigned int region;	/* counts from 0, in the order of the walk */
 	size_t region_size;
-	bool region_external;	/* by tlsf_arena_add_region() */
+	bool region_external;	/* from tlsf_arena_add_region() */
 	size_t offset;		/* in the region; it only rises */
 	size_t size;		/* with the header */
 	size_t class_size;	/* the least size in this size's class */
@@ -112,12 +112,14 @@ struct tlsf_extent {
 int tlsf_arena_walk(struct tlsf_arena *arena,
 		    int (*visit)(const struct tlsf_extent *extent, void *ctx), void *ctx);
 
-/* Why tlsf_arena_create() would refuse @config with -EINVAL, or NULL. */
+/* Why tlsf_arena_create() would refuse these with -EINVAL, or NULL. */
+const char *tlsf_name_error(const char *name);
+const char *tlsf_limits_error(const struct tlsf_limits *limits);
 const char *tlsf_config_error(const struct tlsf_arena_config *config);
 
 /*
- * Both return NULL or a reference, for tlsf_arena_unref(). It keeps all of
- * inspect.h, and stats, verify and trim, safe to call even after a destroy.
+ * Both return NULL or a reference, for tlsf_arena_unref(). It keeps the calls
+ * above, and stats, verify and trim, safe to call even after a destroy.
  * tlsf_arena_next() gives the arena with the lowest id from *@id up, and sets
  * *@id to it. It alone also finds destroyed arenas that still have live blocks.
  */
@@ -131,7 +133,13 @@ struct tlsf_arena *tlsf_arena_next(unsigned long *id);
 /* Never 0. It changes whenever an arena appears or disappears. */
 unsigned int tlsf_registry_generation(void);
 
-void tlsf_registry_init(void);
-void tlsf_registry_exit(void);
+/* The bytes of RAM that the kernel's own allocations can use. */
+size_t tlsf_kernel_ram(void);
+
+/* Applies the administrator's settings to @config, keeping it valid. Returns a fail-every. */
+typedef unsigned int (*tlsf_override_fn)(struct tlsf_arena_config *config);
+
+int tlsf_arenas_init(tlsf_override_fn override);
+void tlsf_arenas_exit(void);
 
 #endif /* TLSF_ADMIN_H */

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Allocation in bounded time: from this CPU's cache, or else from the heap. */
+/* Allocation: from this CPU's cache, from the heap in bounded time, or by sleeping for room. */
 #include <linux/export.h>
 
-#include "alloc.h"
-#include "cpu_cache.h"
-#include "report.h"
-#include "shortage.h"
-#include "trace.h"
+#include "cache.h"
+#include "payload.h"
+
+/* Free blocks that an exhaustive search tries with interrupts off. */
+#define TLSF_SEARCH_SLICE 8
 
 static bool injected(struct tlsf_arena *arena)
 {
@@ -15,11 +15,12 @@ static bool injected(struct tlsf_arena *arena)
 	return every && !((unsigned int)atomic_inc_return(&arena->attempts) % every);
 }
 
+/* Whether @request may go ahead. If not, it has been counted as misuse or failure. */
 bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request)
 {
 	if (request->gfp & TLSF_GFP_REFUSED)
 		tlsf_misuse(arena, "unsupported-gfp-flags", request->caller);
-	else if (READ_ONCE(arena->destroyed))
+	else if (!tlsf_arena_live(arena))
 		tlsf_misuse(arena, "arena-destroyed", request->caller);
 	else if (!request->size)
 		return false;
@@ -32,17 +33,139 @@ bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *req
 	return false;
 }
 
-/* Allocates under the lock; with @cpu, through its cache. ERR_PTR(-EBUSY) in an NMI. */
-static __always_inline struct tlsf_block *take(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
-					       size_t payload, size_t align)
+/* Follows each attempt to allocate from the heap. */
+static __always_inline void count_alloc(struct tlsf_arena *arena, const struct tlsf_block *block)
+{
+	if (likely(block)) {
+		arena->allocs++;
+		tlsf_check_watermarks(arena);
+	}
+}
+
+/* As the page allocator does, never recurse from within reclaim. */
+static bool may_sleep(gfp_t gfp)
+{
+	return gfpflags_allow_blocking(gfp) && !(current->flags & PF_MEMALLOC);
+}
+
+/* A request in the heap's terms. */
+struct need {
+	size_t size;
+	size_t align;
+	size_t room;	/* a free block of this size serves it, wherever that lies */
+};
+
+static __always_inline struct need need_of(const struct tlsf_arena *arena,
+					   const struct tlsf_request *request)
+{
+	size_t size = tlsf_size_for(tlsf_payload_for(arena, request->size));
+	size_t align = max(tlsf_alignment_for(arena, request->align), TLSF_GRAIN);
+
+	return (struct need){ size, align, size + align - TLSF_GRAIN };
+}
+
+static struct tlsf_block *search_slice(struct tlsf_arena *arena, struct tlsf_search *search)
+{
+	struct tlsf_heap *heap = &arena->heap;
+	struct tlsf_block *block = NULL;
+
+	guard(tlsf_lock)(arena);
+	if (tlsf_begin_change(arena))
+		block = tlsf_block_alloc_aligned(heap, search->size, search->align);
+	else
+		search->list = TLSF_NO_LIST;
+	for (int i = 0; i < TLSF_SEARCH_SLICE && !block && search->list != TLSF_NO_LIST; i++)
+		block = tlsf_search_step(heap, search);
+	count_alloc(arena, block);
+	return block;
+}
+
+/* The search shares the heap's cursor with walks. Without @wait, it is skipped during one. */
+static struct tlsf_block *search(struct tlsf_arena *arena, const struct need *need, bool wait)
+{
+	struct tlsf_search search = { .size = need->size,
+				      .align = need->align,
+				      .list = TLSF_NO_LIST };
+	struct tlsf_block *block;
+
+	if (wait)
+		mutex_lock(&arena->walk_lock);
+	else if (!mutex_trylock(&arena->walk_lock))
+		return search_slice(arena, &search);
+	mutex_lock(&arena->regions.lock);
+	tlsf_search_start(&search, need->size, need->align);
+	while (!(block = search_slice(arena, &search)) && search.list != TLSF_NO_LIST)
+		cond_resched();
+	mutex_unlock(&arena->regions.lock);
+	mutex_unlock(&arena->walk_lock);
+	return block;
+}
+
+/*
+ * After the bounded attempt has failed: searches, flushes and grows, if the request may sleep.
+ * Others may take what growth adds, so this goes on until the arena can grow no more. Only
+ * then does it wait for a walk to end.
+ */
+struct tlsf_block *tlsf_alloc_sleeping(struct tlsf_arena *arena, const struct tlsf_request *request)
+{
+	struct tlsf_block *block;
+	struct need need;
+	int err = 0;
+
+	if (!may_sleep(request->gfp))
+		return NULL;
+	need = need_of(arena, request);
+	block = search(arena, &need, false);
+	if (!block && arena->cpu) {
+		tlsf_caches_flush(arena);
+		block = search(arena, &need, false);
+	}
+	while (!block && !err && tlsf_could_grow(arena, need.room)) {
+		err = tlsf_grow(arena, need.room);
+		block = search(arena, &need, false);
+	}
+	return block ?: search(arena, &need, true);
+}
+
+static enum tlsf_failure diagnose(struct tlsf_arena *arena, size_t size)
+{
+	const struct tlsf_heap *heap = &arena->heap;
+	size_t free = READ_ONCE(heap->usable) - READ_ONCE(heap->used);
+	size_t garbage = tlsf_garbage_bytes(arena);
+
+	/* The small fragments of a full arena add up to a small request, but are not the cause. */
+	if (free >= max_t(size_t, size, READ_ONCE(heap->usable) / 16))
+		return TLSF_FAIL_FRAGMENTED;
+	return garbage && free + garbage >= size ? TLSF_FAIL_GARBAGE : TLSF_FAIL_FULL;
+}
+
+/* Counts the failure, and has the worker make room. @contended: the lock could not be had. */
+void tlsf_alloc_failed(struct tlsf_arena *arena, const struct tlsf_request *request, bool contended)
+{
+	struct need need = need_of(arena, request);
+	enum tlsf_failure why = diagnose(arena, need.size);
+
+	if (contended) {
+		why = TLSF_FAIL_CONTENDED;
+	} else if (!may_sleep(request->gfp) && !tlsf_arena_frozen(arena)) {
+		if (need.room <= READ_ONCE(arena->regions.headroom))
+			why = TLSF_FAIL_RESERVE;
+		tlsf_want_room(arena, need.room);
+	}
+	tlsf_failed(arena, why, request->size, request->caller);
+}
+
+/* With @cpu, through its cache. ERR_PTR(-EBUSY) if the lock cannot be had. */
+static __always_inline struct tlsf_block *alloc_locked(struct tlsf_arena *arena,
+						       struct tlsf_cpu *cpu, size_t payload,
+						       size_t align)
 {
 	struct tlsf_heap *heap = &arena->heap;
 	struct tlsf_block *block;
-	unsigned long irqs;
 
-	if (!tlsf_lock_any(arena, irqs))
+	if (!tlsf_lock(arena))
 		return ERR_PTR(-EBUSY);
-	if (unlikely(heap->damage))
+	if (!tlsf_begin_change(arena))
 		block = NULL;
 	else if (cpu)
 		block = tlsf_cpu_refill(arena, cpu, payload, align);
@@ -50,19 +173,19 @@ static __always_inline struct tlsf_block *take(struct tlsf_arena *arena, struct 
 		block = tlsf_block_alloc(heap, tlsf_size_for(payload));
 	else
 		block = tlsf_block_alloc_aligned(heap, tlsf_size_for(payload), align);
-	tlsf_taken(arena, block);
-	tlsf_unlock(arena, irqs);
+	count_alloc(arena, block);
+	tlsf_unlock(arena);
 	return block;
 }
 
-static noinline struct tlsf_block *take_cached(struct tlsf_arena *arena, size_t payload,
-					       size_t align)
+static __always_inline struct tlsf_block *alloc_bounded(struct tlsf_arena *arena, size_t payload,
+							size_t align)
 {
-	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+	struct tlsf_cpu *cpu = tlsf_goes_to_cache(arena, payload) ? tlsf_cpu_get(arena) : NULL;
 	struct tlsf_block *block;
 
 	if (!cpu)
-		return take(arena, NULL, payload, align);
+		return alloc_locked(arena, NULL, payload, align);
 	if (align <= TLSF_GRAIN)
 		block = tlsf_cache_hit(&cpu->cache, &arena->heap, payload);
 	else
@@ -70,22 +193,22 @@ static noinline struct tlsf_block *take_cached(struct tlsf_arena *arena, size_t 
 	if (block)
 		cpu->allocs++;
 	else
-		block = take(arena, cpu, payload, align);
+		block = alloc_locked(arena, cpu, payload, align);
 	tlsf_cpu_put(cpu);
 	return block;
 }
 
 /* Takes over from the bounded attempt, which gave @tried, and does all that may be needed. */
-static noinline void *conclude(struct tlsf_arena *arena, struct tlsf_block *tried, size_t size,
-			       size_t align, gfp_t gfp, unsigned long caller)
+static noinline void *finish(struct tlsf_arena *arena, struct tlsf_block *tried, size_t size,
+			     size_t align, gfp_t gfp, unsigned long caller)
 {
 	struct tlsf_request request = { size, align, gfp | arena->gfp, caller };
 	struct tlsf_block *block = IS_ERR(tried) ? NULL : tried;
 
 	if (!block && gfpflags_allow_blocking(gfp))
-		block = tlsf_wait(arena, &request);
+		block = tlsf_alloc_sleeping(arena, &request);
 	if (!block) {
-		tlsf_give_up(arena, &request, IS_ERR(tried));
+		tlsf_alloc_failed(arena, &request, IS_ERR(tried));
 		return NULL;
 	}
 	tlsf_payload_ready(arena, block, 0, &request);
@@ -93,85 +216,35 @@ static noinline void *conclude(struct tlsf_arena *arena, struct tlsf_block *trie
 	return tlsf_payload(block);
 }
 
-static __always_inline bool wants_clearing(const struct tlsf_arena *arena, gfp_t gfp)
+static __always_inline void *payload_of(struct tlsf_block *block, bool clear)
 {
-	return (gfp | arena->gfp) & __GFP_ZERO;
+	return clear ? tlsf_zero(tlsf_payload(block), tlsf_payload_size(block)) :
+		       tlsf_payload(block);
 }
 
-static __always_inline void *cleared(struct tlsf_block *block)
+noinline void *tlsf_alloc_slow(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+			       unsigned long caller, size_t align)
 {
-	return tlsf_zero(tlsf_payload(block), tlsf_payload_size(block));
-}
-
-/* As conclude(), for a plain request, which needs at most clearing if it has succeeded. */
-static __always_inline void *conclude_plain(struct tlsf_arena *arena, struct tlsf_block *tried,
-					    size_t size, size_t align, gfp_t gfp,
-					    unsigned long caller)
-{
-	if (TLSF_WATCHED || IS_ERR_OR_NULL(tried))
-		return conclude(arena, tried, size, align, gfp, caller);
-	return wants_clearing(arena, gfp) ? cleared(tried) : tlsf_payload(tried);
-}
-
-/* Serves any request. The functions after it are shorter ways for plain ones. */
-static noinline void *alloc_any(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp,
-				unsigned long caller)
-{
-	size_t payload, real_align = tlsf_alignment_for(arena, align);
+	size_t payload = size, real_align = align;
 	struct tlsf_block *block;
 
-	if (!tlsf_admit(arena, &(struct tlsf_request){ size, align, gfp, caller }))
-		return NULL;
-	payload = tlsf_payload_for(arena, size);
-	if (tlsf_goes_to_cache(arena, payload))
-		block = take_cached(arena, payload, real_align);
-	else
-		block = take(arena, NULL, payload, real_align);
-	return conclude(arena, block, size, align, gfp, caller);
-}
-
-static __always_inline bool is_plain(const struct tlsf_arena *arena, size_t size, gfp_t gfp)
-{
-	return likely(tlsf_route(arena, plain) && tlsf_is_valid_request(size, gfp)) &&
-	       !trace_tlsf_alloc_enabled();
-}
-
-static noinline void *alloc_uncached(struct tlsf_arena *arena, size_t size, gfp_t gfp,
-				     unsigned long caller)
-{
-	return conclude_plain(arena, take(arena, NULL, size, 0), size, 0, gfp, caller);
-}
-
-static noinline void *alloc_missed(struct tlsf_arena *arena, size_t size, gfp_t gfp,
-				   unsigned long caller, size_t align)
-{
-	return conclude_plain(arena, take_cached(arena, size, align), size, align, gfp, caller);
-}
-
-static noinline notrace void *alloc_cached(struct tlsf_arena *arena, size_t size, gfp_t gfp,
-					   unsigned long caller)
-{
-	struct tlsf_block *block = tlsf_cpu_hit(arena, size, 0);
-
-	if (!block)
-		return alloc_missed(arena, size, gfp, caller, 0);
-	return conclude_plain(arena, block, size, 0, gfp, caller);
-}
-
-noinline notrace void *tlsf_alloc_for(struct tlsf_arena *arena, size_t size, gfp_t gfp,
-				      unsigned long caller)
-{
-	if (!is_plain(arena, size, gfp))
-		return alloc_any(arena, size, 0, gfp, caller);
-	if (tlsf_goes_to_cache(arena, size))
-		return alloc_cached(arena, size, gfp, caller);
-	return alloc_uncached(arena, size, gfp, caller);
+	if (unlikely(!tlsf_path(arena, plain) || !tlsf_is_valid_request(size, gfp))) {
+		if ((tlsf_path(arena, refusing) || !tlsf_is_valid_request(size, gfp)) &&
+		    !tlsf_admit_unusual(arena, &(struct tlsf_request){ size, align, gfp, caller }))
+			return NULL;
+		payload = tlsf_payload_for(arena, size);
+		real_align = tlsf_alignment_for(arena, align);
+	}
+	block = alloc_bounded(arena, payload, real_align);
+	if (IS_ERR_OR_NULL(block) || tlsf_payload_watched(arena) || trace_tlsf_alloc_enabled())
+		return finish(arena, block, size, align, gfp, caller);
+	return payload_of(block, (gfp | arena->gfp) & __GFP_ZERO);
 }
 
 /* One comparison shows that the arena is plain and caches, and that the size is common. */
 static __always_inline bool is_fast(const struct tlsf_arena *arena, size_t size)
 {
-	if (unlikely(size - 1 >= tlsf_route(arena, fast_request)) || trace_tlsf_alloc_enabled())
+	if (unlikely(size - 1 >= tlsf_path(arena, fast_request)) || trace_tlsf_alloc_enabled())
 		return false;
 	tlsf_assume(tlsf_is_common(size));
 	return true;
@@ -181,13 +254,13 @@ static __always_inline bool is_fast(const struct tlsf_arena *arena, size_t size)
 static __always_inline void *alloc_fast(struct tlsf_arena *arena, size_t size, size_t align,
 					gfp_t gfp, bool clear)
 {
-	struct tlsf_block *block = tlsf_cpu_hit(arena, size, align);
+	struct tlsf_block *block = tlsf_cpu_alloc(arena, size, align);
 
 	if (!block)
-		return alloc_missed(arena, size, gfp, _RET_IP_, align);
+		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, align);
 	if (TLSF_WATCHED)
-		return conclude(arena, block, size, align, gfp, _RET_IP_);
-	return clear ? cleared(block) : tlsf_payload(block);
+		return finish(arena, block, size, align, gfp, _RET_IP_);
+	return payload_of(block, clear);
 }
 
 /**
@@ -206,30 +279,16 @@ static __always_inline void *alloc_fast(struct tlsf_arena *arena, size_t size, s
 notrace void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
 {
 	tlsf_check_context(gfp);
-	if (!is_fast(arena, size))
-		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
-	gfp |= arena->gfp;
-	if (likely(!(gfp & (TLSF_GFP_REFUSED | __GFP_ZERO))))
-		return alloc_fast(arena, size, 0, gfp, false);
-	if (unlikely(gfp & TLSF_GFP_REFUSED))
-		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
-	return alloc_fast(arena, size, 0, gfp, true);
+	if (is_fast(arena, size)) {
+		gfp |= arena->gfp;
+		if (likely(!(gfp & (TLSF_GFP_REFUSED | __GFP_ZERO))))
+			return alloc_fast(arena, size, 0, gfp, false);
+		if (likely(!(gfp & TLSF_GFP_REFUSED)))
+			return alloc_fast(arena, size, 0, gfp, true);
+	}
+	return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, 0);
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc);
-
-static noinline void *alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp,
-				    unsigned long caller)
-{
-	if (!tlsf_serves_alignment(align)) {
-		tlsf_misuse(arena, "bad-alignment", caller);
-		return NULL;
-	}
-	if (!is_plain(arena, size, gfp))
-		return alloc_any(arena, size, align, gfp, caller);
-	if (tlsf_goes_to_cache(arena, size))
-		return alloc_missed(arena, size, gfp, caller, align);
-	return conclude_plain(arena, take(arena, NULL, size, align), size, align, gfp, caller);
-}
 
 /**
  * tlsf_alloc_aligned() - allocate a block at a multiple of an alignment
@@ -245,8 +304,12 @@ static noinline void *alloc_aligned(struct tlsf_arena *arena, size_t size, size_
 notrace void *tlsf_alloc_aligned(struct tlsf_arena *arena, size_t size, size_t align, gfp_t gfp)
 {
 	tlsf_check_context(gfp);
-	if (!is_fast(arena, size) || !tlsf_serves_alignment(align) || gfp & TLSF_GFP_REFUSED)
-		return alloc_aligned(arena, size, align, gfp, _RET_IP_);
-	return alloc_fast(arena, size, align, gfp, wants_clearing(arena, gfp));
+	if (!tlsf_serves_alignment(align)) {
+		tlsf_misuse(arena, "bad-alignment", _RET_IP_);
+		return NULL;
+	}
+	if (!is_fast(arena, size) || gfp & TLSF_GFP_REFUSED)
+		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, align);
+	return alloc_fast(arena, size, align, gfp, (gfp | arena->gfp) & __GFP_ZERO);
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc_aligned);

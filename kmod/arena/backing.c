@@ -2,36 +2,82 @@
 /*
  * Pages come from the page allocator, joined with vmap() if need be. kvmalloc()
  * would make the region a kmemleak object, inside which no block can be one.
+ *
+ * A DMA arena's regions are slab objects instead. Its blocks go to interfaces that
+ * take a page, as kmalloc()'s do, and those need one compound page. They also send
+ * any page that is not a slab's by reference, and would see the block's next user.
  */
 #include <linux/kmemleak.h>
 #include <linux/mm.h>
 #include <linux/rculist.h>
 #include <linux/slab.h>
-#include <linux/tlsf.h>
 #include <linux/vmalloc.h>
 
-#include "backing.h"
 #include "compat.h"
+#include "internal.h"
 
 /* Tries hard, but fails rather than wake the OOM killer. */
 #define TLSF_GFP (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
+/* By order. */
+static struct kmem_cache *dma_caches[MAX_PAGE_ORDER + 1];
+
+/* The largest region that an arena with these flags can make. */
 size_t tlsf_backing_max(unsigned int flags)
 {
 	return flags & TLSF_ARENA_DMA ? PAGE_SIZE << MAX_PAGE_ORDER : TLSF_MAX_ALLOC + PAGE_SIZE;
 }
 
+/* Adds up @count over the zones that GFP_KERNEL cannot use. */
+static long sum_other_zones(long (*count)(struct zone *zone))
+{
+	long pages = 0;
+	int node;
+
+	for_each_online_node(node) {
+		for (int i = gfp_zone(GFP_KERNEL) + 1; i < MAX_NR_ZONES; i++)
+			pages += count(&NODE_DATA(node)->node_zones[i]);
+	}
+	return pages;
+}
+
+static long managed_pages(struct zone *zone)
+{
+	return zone_managed_pages(zone);
+}
+
+/* As si_mem_available() counts them, or a few more. */
+static long available_pages(struct zone *zone)
+{
+	long pages = zone_page_state(zone, NR_FREE_PAGES) - high_wmark_pages(zone) +
+		     zone_page_state(zone, NR_ZONE_ACTIVE_FILE) +
+		     zone_page_state(zone, NR_ZONE_INACTIVE_FILE);
+
+	return max(pages, 0L);
+}
+
+static size_t pages_to_bytes(long pages)
+{
+	return min_t(size_t, max(pages, 0L), SIZE_MAX >> PAGE_SHIFT) << PAGE_SHIFT;
+}
+
+size_t tlsf_kernel_ram(void)
+{
+	return pages_to_bytes(totalram_pages() - sum_other_zones(managed_pages));
+}
+
+/* Asking for more would drain the machine, until others woke the OOM killer. */
 size_t tlsf_backing_affordable(void)
 {
-	long spared = min(totalram_pages() / 16, (unsigned long)SZ_128M >> PAGE_SHIFT);
-	size_t pages = max(si_mem_available() - spared, 0L);
+	long spared = min_t(size_t, tlsf_kernel_ram() / 16, SZ_128M) >> PAGE_SHIFT;
+	long movable = sum_other_zones(available_pages) + global_zone_page_state(NR_FREE_CMA_PAGES);
 
-	return min(pages, SIZE_MAX >> PAGE_SHIFT) << PAGE_SHIFT;
+	return pages_to_bytes(si_mem_available() - movable - spared);
 }
 
 /* Adds up to 2^@order neighbouring pages, until there are @wanted. */
-static bool take_pages(struct tlsf_backing *backing, size_t wanted, unsigned int order, gfp_t gfp,
-		       int node)
+static bool get_pages(struct tlsf_backing *backing, size_t wanted, unsigned int order, gfp_t gfp,
+		      int node)
 {
 	struct page *page = alloc_pages_node(node, gfp, order);
 
@@ -51,7 +97,7 @@ static void *map_contiguous(struct tlsf_backing *backing, size_t wanted, gfp_t g
 {
 	unsigned int order = order_base_2(wanted);
 
-	if (order > MAX_PAGE_ORDER || !take_pages(backing, wanted, order, gfp, node))
+	if (order > MAX_PAGE_ORDER || !get_pages(backing, wanted, order, gfp, node))
 		return NULL;
 	return page_address(backing->pages[0]);
 }
@@ -63,7 +109,7 @@ static void *map_scattered(struct tlsf_backing *backing, size_t wanted, gfp_t gf
 
 	while (backing->nr_pages < wanted) {
 		order = min_t(unsigned int, order, ilog2(wanted - backing->nr_pages));
-		if (!take_pages(backing, wanted, order, order ? gfp & ~__GFP_RECLAIM : gfp, node) &&
+		if (!get_pages(backing, wanted, order, order ? gfp & ~__GFP_RECLAIM : gfp, node) &&
 		    !order--)
 			return NULL;
 		cond_resched();
@@ -71,11 +117,35 @@ static void *map_scattered(struct tlsf_backing *backing, size_t wanted, gfp_t gf
 	return vmap(backing->pages, wanted, VM_MAP, PAGE_KERNEL);
 }
 
+/* The slab allocator keeps empty slabs. Shrinking takes locks that reclaim must not wait for. */
+static void shrink_dma_caches(struct work_struct *work)
+{
+	for (int order = 0; order <= MAX_PAGE_ORDER; order++)
+		kmem_cache_shrink(dma_caches[order]);
+}
+
+static DECLARE_WORK(shrink_work, shrink_dma_caches);
+
+static void *map_slab(struct tlsf_backing *backing, size_t wanted, gfp_t gfp, int node)
+{
+	struct kmem_cache *slab = dma_caches[order_base_2(wanted)];
+	void *mem = kmem_cache_alloc_node(slab, gfp, node);
+
+	if (!mem)
+		return NULL;
+	backing->slab = slab;
+	for (; backing->nr_pages < wanted; backing->nr_pages++)
+		backing->pages[backing->nr_pages] =
+			virt_to_page(mem + backing->nr_pages * PAGE_SIZE);
+	queue_work(system_dfl_wq, &shrink_work);	/* it may have stocked more */
+	return mem;
+}
+
 /* As kvmalloc() does, prefers the linear mapping: it is there already, and spares the TLB. */
 static void *map(struct tlsf_backing *backing, size_t wanted, bool dma, gfp_t gfp, int node)
 {
 	if (dma)
-		return map_contiguous(backing, wanted, gfp, node);
+		return map_slab(backing, wanted, gfp, node);
 	return map_contiguous(backing, wanted, gfp & ~__GFP_RECLAIM, node) ?:
 	       map_scattered(backing, wanted, gfp, node);
 }
@@ -114,10 +184,6 @@ struct tlsf_backing *tlsf_backing_alloc(size_t size, unsigned int flags, int nod
 
 static void free_pages_of(struct tlsf_backing *backing)
 {
-	if (backing->alias) {
-		kmemleak_free(backing->alias);
-		vunmap(backing->alias);
-	}
 	if (is_vmalloc_addr(backing->mem))
 		vunmap(backing->mem);
 	for (size_t i = 0; i < backing->nr_pages; i++) {
@@ -125,16 +191,33 @@ static void free_pages_of(struct tlsf_backing *backing)
 		if (!(i % 256))
 			cond_resched();
 	}
-	kvfree(backing->pages);
+}
+
+static void free_backing(struct rcu_head *rcu)
+{
+	struct tlsf_backing *backing = container_of(rcu, struct tlsf_backing, rcu);
+
+	kvfree(backing->freed);
+	kfree(backing);
 }
 
 void tlsf_backing_free(struct tlsf_backing *backing)
 {
-	if (backing->pages)
+	if (backing->alias) {
+		kmemleak_free(backing->alias);
+		vunmap(backing->alias);
+	}
+	if (backing->slab) {
+		kmem_cache_free(backing->slab, backing->mem);
+		queue_work(system_dfl_wq, &shrink_work);
+	} else if (backing->pages) {
 		free_pages_of(backing);
-	kfree_rcu(backing, rcu);
+	}
+	kvfree(backing->pages);
+	call_rcu(&backing->rcu, free_backing);
 }
 
+/* Has kmemleak take the pointers in these pages as references. */
 void tlsf_backing_scan(struct tlsf_backing *backing)
 {
 	if (!IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) || !backing->pages || backing->alias)
@@ -143,14 +226,51 @@ void tlsf_backing_scan(struct tlsf_backing *backing)
 	kmemleak_alloc(backing->alias, backing->size, 0, GFP_KERNEL);
 }
 
-bool tlsf_backing_given(const struct list_head *regions, const void *address)
+/* The region that @address lies in, or NULL. The caller is an RCU reader. */
+struct tlsf_backing *tlsf_backing_find(const struct tlsf_arena *arena, const void *address)
+{
+	struct tlsf_backing *backing;
+
+	list_for_each_entry_rcu(backing, &arena->regions.list, node, rcu_read_lock_any_held()) {
+		if (address >= backing->mem && address < backing->mem + backing->size)
+			return backing;
+	}
+	return NULL;
+}
+
+bool tlsf_is_external(const struct tlsf_arena *arena, const void *address)
 {
 	const struct tlsf_backing *backing;
 
 	guard(rcu)();
-	list_for_each_entry_rcu(backing, regions, node) {
-		if (address >= backing->mem && address < backing->mem + backing->size)
-			return !backing->pages;
+	backing = tlsf_backing_find(arena, address);
+	return backing && !backing->pages;
+}
+
+void tlsf_backing_exit(void)
+{
+	rcu_barrier();
+	cancel_work_sync(&shrink_work);
+	for (int order = 0; order <= MAX_PAGE_ORDER; order++)
+		kmem_cache_destroy(dma_caches[order]);
+}
+
+/* The red zones of slab_debug would not fit beside the largest. */
+int __init tlsf_backing_init(void)
+{
+	slab_flags_t flags = SLAB_NOLEAKTRACE | SLAB_NO_USER_FLAGS | SLAB_NO_SHEAVES;
+
+	for (int order = 0; order <= MAX_PAGE_ORDER; order++) {
+		unsigned int size = PAGE_SIZE << order;
+		char name[32];
+
+		snprintf(name, sizeof(name), "tlsf-dma-%uk", size / SZ_1K);
+		dma_caches[order] = kmem_cache_create_usercopy(name, size, PAGE_SIZE, flags, 0,
+							       size, NULL);
+		if (!dma_caches[order]) {
+			tlsf_backing_exit();
+			return -ENOMEM;
+		}
 	}
-	return false;
+	return 0;
 }

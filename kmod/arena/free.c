@@ -1,107 +1,92 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Freeing a block: now, or later if an NMI cannot or RCU readers may still see it. */
+/* Letting go of a block: now, with its last reference, or once it is safe to. */
 #include <linux/export.h>
 #include <linux/rcupdate.h>
 
-#include "cpu_cache.h"
-#include "free.h"
+#include "cache.h"
 #include "payload.h"
-#include "report.h"
-#include "trace.h"
+#include "tlsf_ownership.h"
 
 /* Lies in a block that waits to be freed: over its rcu_head, or its first bytes. */
-struct tlsf_pending {
+struct tlsf_pending_node {
 	struct llist_node node;
 	struct tlsf_block *block;
 };
 
-static_assert(sizeof(struct tlsf_pending) == sizeof(struct rcu_head));
+static_assert(sizeof(struct tlsf_pending_node) == sizeof(struct rcu_head));
 
 /* The read side keeps a destroyed arena, whose last block this may be, until we are done. */
-static void postpone(struct tlsf_arena *arena, struct tlsf_block *block,
-		     struct tlsf_pending *pending, struct llist_head *list, enum tlsf_job job)
+static void add_pending(struct tlsf_arena *arena, struct tlsf_block *block,
+			struct tlsf_pending_node *node, struct tlsf_pending *pending,
+			enum tlsf_job job)
 {
 	guard(preempt)();
+	tlsf_shadow(node, sizeof(*node), TLSF_SHADOW_OPEN);
 	tlsf_set_use(&arena->heap, block, TLSF_PENDING);
-	atomic_long_add(tlsf_size(block), &arena->pending);
-	pending->block = block;
-	if (llist_add(&pending->node, list))
-		tlsf_arena_ask(arena, job);
+	atomic_long_add(tlsf_size(block), &arena->garbage.pending);
+	node->block = block;
+	if (llist_add(&node->node, &pending->list))
+		tlsf_kick(arena, job);
 }
 
 static noinline void defer(struct tlsf_arena *arena, struct tlsf_block *block)
 {
-	tlsf_shadow(tlsf_payload(block), TLSF_ROUND(sizeof(struct tlsf_pending)), TLSF_SHADOW_OPEN);
-	postpone(arena, block, tlsf_payload(block), &arena->deferred, TLSF_JOB_UPKEEP);
+	if (tlsf_arena_frozen(arena))
+		tlsf_free_frozen(arena, block, 0);
+	else
+		add_pending(arena, block, tlsf_payload(block), &arena->garbage.deferred,
+			    TLSF_JOB_REFILL);
 }
 
-/* Frees under the lock; with @cpu, so as to make room in its cache. */
-static __always_inline void give(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
-				 struct tlsf_block *block)
+/* Frees a block whose payload is closed; with @cpu, so as to make room in its cache. */
+static __always_inline void free_locked(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
+					struct tlsf_block *block, unsigned long caller)
 {
-	unsigned long irqs;
+	bool freed;
 
-	if (!tlsf_lock_any(arena, irqs)) {
-		defer(arena, block);
-		return;
-	}
-	if (likely(!arena->heap.damage)) {
-		if (cpu)
-			tlsf_cpu_overflow(arena, cpu, block);
-		else
-			tlsf_block_free(&arena->heap, block);
-	}
-	arena->frees++;
-	tlsf_unlock(arena, irqs);
+	if (tlsf_cannot_untrack() || !tlsf_lock(arena))
+		return defer(arena, block);
+	freed = tlsf_begin_change(arena);
+	/* A spill that meets damage may have freed the block first: it must not count twice. */
+	if (freed && cpu)
+		tlsf_cpu_overflow(arena, cpu, block);
+	else if (freed)
+		freed = !tlsf_block_free(&arena->heap, block);
+	arena->frees += freed;
+	tlsf_unlock(arena);
+	if (unlikely(!freed))
+		tlsf_free_frozen(arena, block, caller);
 }
 
-static noinline void give_uncached(struct tlsf_arena *arena, const void *ptr)
+static noinline void free_to_heap(struct tlsf_arena *arena, struct tlsf_block *block,
+				  unsigned long caller)
 {
-	give(arena, NULL, tlsf_block_of(ptr));
+	free_locked(arena, NULL, block, caller);
 }
 
-/* For a block that tlsf_cpu_keep() has not taken. */
-static noinline void give_cached(struct tlsf_arena *arena, const void *ptr)
+static __always_inline bool is_cached(const struct tlsf_arena *arena, size_t size)
 {
-	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
-
-	if (!cpu)
-		return give_uncached(arena, ptr);
-	give(arena, cpu, tlsf_block_of(ptr));
-	tlsf_cpu_put(cpu);
+	return tlsf_path(arena, caching) && size <= TLSF_CACHE_MAX_BLOCK && !tlsf_cannot_untrack();
 }
 
-/* Frees a block whose payload is closed; without @may_spill, in less time. */
-static __always_inline void recycle(struct tlsf_arena *arena, const void *ptr, size_t size,
-				    bool may_spill)
+/* For a realloc, which has closed the payload and has no time left to spill. */
+void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block)
 {
-	if (tlsf_cannot_untrack())
-		defer(arena, tlsf_block_of(ptr));
-	else if (!tlsf_route(arena, caching) || size > TLSF_CACHE_MAX_BLOCK)
-		give_uncached(arena, ptr);
-	else if (!tlsf_cpu_keep(arena, ptr, size))
-		(may_spill ? give_cached : give_uncached)(arena, ptr);
+	size_t size = tlsf_size(block);
+
+	if (!is_cached(arena, size) || !tlsf_cpu_free(arena, tlsf_payload(block), size))
+		free_to_heap(arena, block, 0);
 }
 
-void tlsf_recycle(struct tlsf_arena *arena, struct tlsf_block *block)
-{
-	recycle(arena, tlsf_payload(block), tlsf_size(block), false);
-}
-
-static noinline void free_block(struct tlsf_arena *arena, struct tlsf_block *block,
-				unsigned long caller)
-{
-	tlsf_take_back(arena, block, caller);
-	recycle(arena, tlsf_payload(block), tlsf_size(block), true);
-}
-
+/* Frees a live block straight to the heap. */
 void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block)
 {
-	tlsf_take_back(arena, block, _RET_IP_);
-	give_uncached(arena, tlsf_payload(block));
+	tlsf_payload_close(arena, block, _RET_IP_);
+	free_to_heap(arena, block, 0);
 }
 
-void tlsf_refuse_free(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
+static noinline __cold void refuse_free(struct tlsf_arena *arena, const void *ptr,
+					unsigned long caller)
 {
 	tlsf_word_t state;
 
@@ -110,21 +95,34 @@ void tlsf_refuse_free(struct tlsf_arena *arena, const void *ptr, unsigned long c
 			     caller);
 }
 
-noinline notrace void tlsf_free_checked(struct tlsf_arena *arena, const void *ptr, size_t size,
-					unsigned long caller)
+/* Whether @ptr may be freed, and if so its block's size. All else but NULL is misuse. */
+static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void *ptr, size_t *size,
+					   unsigned long caller)
 {
-	if (tlsf_wipes(arena) || trace_tlsf_free_enabled())
-		free_block(arena, tlsf_block_of(ptr), caller);
-	else
-		recycle(arena, ptr, size, true);
+	if (tlsf_is_sole(&arena->heap, ptr, size))
+		return true;
+	refuse_free(arena, ptr, caller);
+	return false;
 }
 
-noinline notrace void tlsf_free_for(struct tlsf_arena *arena, const void *ptr, unsigned long caller)
+/* @size is the block's if the caller has checked @ptr, and otherwise 0. */
+noinline void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t size,
+			     unsigned long caller)
 {
-	size_t size;
+	struct tlsf_block *block = tlsf_block_of(ptr);
+	struct tlsf_cpu *cpu;
 
-	if (tlsf_is_sole_holder(arena, ptr, &size, caller))
-		tlsf_free_checked(arena, ptr, size, caller);
+	if (!size && !is_sole_holder(arena, ptr, &size, caller))
+		return;
+	tlsf_payload_close(arena, block, caller);
+	cpu = is_cached(arena, size) ? tlsf_cpu_get(arena) : NULL;
+	if (!cpu)
+		return free_locked(arena, NULL, block, caller);
+	if (tlsf_cache_put(&cpu->cache, &arena->heap, ptr, size))
+		cpu->frees++;
+	else
+		free_locked(arena, cpu, block, caller);
+	tlsf_cpu_put(cpu);
 }
 
 /**
@@ -140,17 +138,81 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 	size_t size;
 
 	if (!tlsf_is_plain(&arena->heap, ptr, &size))
-		return tlsf_free_for(arena, ptr, _RET_IP_);
-	if (unlikely(size > tlsf_route(arena, fast_block)) || trace_tlsf_free_enabled() ||
-	    tlsf_cannot_untrack())
-		return tlsf_free_checked(arena, ptr, size, _RET_IP_);
+		return tlsf_free_slow(arena, ptr, 0, _RET_IP_);
+	if (TLSF_WATCHED || unlikely(size > tlsf_path(arena, fast_block)) ||
+	    trace_tlsf_free_enabled())
+		return tlsf_free_slow(arena, ptr, size, _RET_IP_);
 	tlsf_assume(size <= TLSF_COMMON_BLOCK);
-	if (TLSF_WATCHED)
-		tlsf_payload_close(arena, tlsf_block_of(ptr), _RET_IP_);
-	if (!tlsf_cpu_keep(arena, ptr, size))
-		give_cached(arena, ptr);
+	if (!tlsf_cpu_free(arena, ptr, size))
+		tlsf_free_slow(arena, ptr, size, _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(tlsf_free);
+
+/**
+ * tlsf_get() - add a reference to a block, which starts with one
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block that the caller has a reference to. It can have 1,048,572;
+ *	one more is misuse, and is not added.
+ *
+ * Context: Any, NMI included.
+ */
+void tlsf_get(struct tlsf_arena *arena, const void *ptr)
+{
+	if (!tlsf_arena_frozen(arena))
+		tlsf_misused(arena, tlsf_ref(&arena->heap, ptr), _RET_IP_);
+}
+EXPORT_SYMBOL_GPL(tlsf_get);
+
+/**
+ * tlsf_put() - drop a reference, and free the block if it was the last
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block that the caller has a reference to, or NULL.
+ *
+ * Context: Any, NMI included.
+ * Return: True if that freed it.
+ */
+bool tlsf_put(struct tlsf_arena *arena, const void *ptr)
+{
+	bool last;
+
+	if (!ptr || tlsf_arena_frozen(arena) ||
+	    tlsf_misused(arena, tlsf_unref(&arena->heap, ptr, &last), _RET_IP_) || !last)
+		return false;
+	smp_acquire__after_ctrl_dep();	/* pairs with the other holders' cmpxchg */
+	tlsf_free_slow(arena, ptr, tlsf_size(tlsf_block_of(ptr)), _RET_IP_);
+	return true;
+}
+EXPORT_SYMBOL_GPL(tlsf_put);
+
+/**
+ * tlsf_free_potential() - mark a block that may be dead
+ * @arena: The arena that @ptr came from.
+ * @ptr: A block with one reference, or NULL. Its contents stay, and it is not
+ *	handed out, until tlsf_arena_collect() keeps or frees it. A destroyed
+ *	arena has no collector any more, and frees it at once.
+ *
+ * Context: Any, NMI included.
+ */
+void tlsf_free_potential(struct tlsf_arena *arena, const void *ptr)
+{
+	struct tlsf_block *block = tlsf_block_of(ptr);
+	size_t size;
+
+	if (!tlsf_arena_live(arena))
+		return tlsf_free_slow(arena, ptr, 0, _RET_IP_);
+	if (!is_sole_holder(arena, ptr, &size, _RET_IP_) || tlsf_arena_frozen(arena))
+		return;
+	tlsf_track_garbage(arena, block);
+
+	guard(preempt)();		/* as in add_pending() */
+	atomic_long_add(size, &arena->garbage.potential);
+	smp_mb__after_atomic();		/* a collector that finds it subtracts it */
+	tlsf_set_use(&arena->heap, block, TLSF_GARBAGE);
+	smp_mb();			/* a destroy finds the block, or we find the destroy */
+	if (!tlsf_arena_live(arena))
+		tlsf_kick(arena, TLSF_JOB_RCU);
+}
+EXPORT_SYMBOL_GPL(tlsf_free_potential);
 
 /* Use tlsf_free_rcu(). */
 void __tlsf_free_rcu(struct tlsf_arena *arena, const void *ptr, size_t head_offset)
@@ -158,13 +220,13 @@ void __tlsf_free_rcu(struct tlsf_arena *arena, const void *ptr, size_t head_offs
 	struct tlsf_block *block = tlsf_block_of(ptr);
 	size_t size;
 
-	if (!tlsf_is_sole_holder(arena, ptr, &size, _RET_IP_) || tlsf_arena_frozen(arena))
+	if (!is_sole_holder(arena, ptr, &size, _RET_IP_) || tlsf_arena_frozen(arena))
 		return;
 	if (unlikely(head_offset + sizeof(struct rcu_head) > tlsf_usable(arena, block)))
 		tlsf_misuse(arena, "rcu-head-outside-block", _RET_IP_);
 	else
-		postpone(arena, block, tlsf_payload(block) + head_offset, &arena->retired,
-			 TLSF_JOB_RCU);
+		add_pending(arena, block, tlsf_payload(block) + head_offset,
+			    &arena->garbage.retired, TLSF_JOB_RCU);
 }
 EXPORT_SYMBOL_GPL(__tlsf_free_rcu);
 
@@ -176,62 +238,55 @@ static bool within_heap(const struct tlsf_heap *heap, const void *address)
 }
 
 /* The next block of a pending list. A use after free may have written over the links. */
-static struct tlsf_block *next_pending(struct tlsf_arena *arena, struct llist_node **node)
+static struct tlsf_block *next_pending(struct tlsf_arena *arena, struct llist_node **next)
 {
-	const struct tlsf_pending *pending = container_of(*node, struct tlsf_pending, node);
-	struct tlsf_block *block;
+	struct tlsf_pending_node node;
 	tlsf_word_t state = 0;
 
-	if (!*node)
+	if (!*next)
 		return NULL;
-	if (within_heap(&arena->heap, pending) && TLSF_PEEK(block, &pending->block))
-		tlsf_check_live(&arena->heap, tlsf_payload(block), &state);
+	if (within_heap(&arena->heap, *next) &&
+	    !copy_from_kernel_nofault(&node, *next, sizeof(node)))
+		tlsf_check_live(&arena->heap, tlsf_payload(node.block), &state);
 	if (tlsf_use(state) != TLSF_PENDING) {
-		tlsf_arena_freeze(arena, TLSF_BAD_LINK);
+		tlsf_freeze(arena, TLSF_BAD_LINK);
 		return NULL;
 	}
-	*node = pending->node.next;
-	return block;
+	*next = node.node.next;
+	return node.block;
 }
 
-/* The bytes count as pending until the block is back, for those who wait for that. */
-static void finish_pending(struct tlsf_arena *arena, struct llist_node *node,
-			   void (*finish)(struct tlsf_arena *arena, struct tlsf_block *block))
+/* Callers finish the frees themselves: flushing a worker is not allowed to all of them. */
+static void free_pending(struct tlsf_arena *arena, struct tlsf_pending *pending, bool retired)
 {
+	struct llist_node *next;
 	struct tlsf_block *block;
 
-	while ((block = next_pending(arena, &node))) {
+	guard(mutex)(&pending->lock);
+	next = llist_del_all(&pending->list);
+	if (next && retired)
+		synchronize_rcu();
+	while ((block = next_pending(arena, &next))) {
 		size_t size = tlsf_size(block);
 
-		finish(arena, block);
-		smp_mb__before_atomic();	/* pairs with tlsf_worker_finish_frees() */
-		atomic_long_sub(size, &arena->pending);
+		if (retired) {
+			tlsf_free_slow(arena, tlsf_payload(block), size, _THIS_IP_);
+		} else {
+			tlsf_untrack(arena, block);
+			tlsf_shadow(tlsf_payload(block), size - TLSF_HEADER, TLSF_SHADOW_FREED);
+			free_to_heap(arena, block, 0);
+		}
+		atomic_long_sub(size, &arena->garbage.pending);
 		cond_resched();
 	}
 }
 
-static void finish_deferred(struct tlsf_arena *arena, struct tlsf_block *block)
-{
-	tlsf_untrack(arena, block);
-	tlsf_shadow(tlsf_payload(block), tlsf_payload_size(block), TLSF_SHADOW_FREED);
-	give_uncached(arena, tlsf_payload(block));
-}
-
 void tlsf_free_deferred(struct tlsf_arena *arena)
 {
-	finish_pending(arena, llist_del_all(&arena->deferred), finish_deferred);
-}
-
-static void finish_retired(struct tlsf_arena *arena, struct tlsf_block *block)
-{
-	free_block(arena, block, _THIS_IP_);
+	free_pending(arena, &arena->garbage.deferred, false);
 }
 
 void tlsf_free_retired(struct tlsf_arena *arena)
 {
-	struct llist_node *batch = llist_del_all(&arena->retired);
-
-	if (batch)
-		synchronize_rcu();
-	finish_pending(arena, batch, finish_retired);
+	free_pending(arena, &arena->garbage.retired, true);
 }

@@ -5,16 +5,15 @@
 #include <linux/poison.h>
 
 #include "payload.h"
-#include "report.h"
 
 #define TLSF_REDZONE 16		/* at least */
 
 /* Ends each block of a debug arena. */
 struct tlsf_owner {
 	unsigned long size;
-	unsigned long caller;
 	unsigned long born;
 	unsigned long seal;
+	unsigned long caller;
 };
 
 #define TLSF_DEBUG_EXTRA (TLSF_REDZONE + sizeof(struct tlsf_owner))
@@ -65,13 +64,15 @@ static struct tlsf_owner *owner_of(const struct tlsf_block *block)
 	return tlsf_payload(block) + tlsf_payload_size(block) - sizeof(struct tlsf_owner);
 }
 
+/* It leaves out the caller, so that one store can clear that. */
 static unsigned long owner_seal(const struct tlsf_block *block, const struct tlsf_owner *owner)
 {
-	return ~((unsigned long)block + 3 * owner->size + 5 * owner->caller + 7 * owner->born);
+	return ~((unsigned long)block + 3 * owner->size + 7 * owner->born);
 }
 
 /* False if the record is overwritten, or a walk has met it half written. */
-static bool read_owner(const struct tlsf_block *block, struct tlsf_owner *owner)
+static __no_sanitize_address bool read_owner(const struct tlsf_block *block,
+					     struct tlsf_owner *owner)
 {
 	if (tlsf_payload_size(block) < TLSF_DEBUG_EXTRA)
 		return false;
@@ -90,6 +91,15 @@ void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent)
 	extent->caller = owner.caller;
 	extent->requested = owner.size;
 	extent->born = owner.born;
+}
+
+/* The block's holder may be writing a new record, which is then left alone. */
+__no_sanitize_address void tlsf_forget_owner(struct tlsf_block *block, const struct module *mod)
+{
+	struct tlsf_owner owner;
+
+	if (read_owner(block, &owner) && tlsf_caller_is_going(owner.caller, mod))
+		raw_try_cmpxchg(&owner_of(block)->caller, &owner.caller, 0);
 }
 
 size_t tlsf_padded_usable(const struct tlsf_arena *arena, const struct tlsf_block *block)
@@ -115,7 +125,7 @@ static void write_guards(struct tlsf_block *block, size_t kept, const struct tls
 }
 
 /* Reads the red zone itself, as memchr_inv() would be stopped by KASAN. */
-static bool guards_intact(const struct tlsf_block *block)
+static __no_sanitize_address bool guards_intact(const struct tlsf_block *block)
 {
 	struct tlsf_owner owner;
 
@@ -141,26 +151,27 @@ static void have_all_scanned(struct tlsf_arena *arena)
 	if (READ_ONCE(arena->untracked))
 		return;
 	WRITE_ONCE(arena->untracked, true);
-	tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
+	tlsf_kick(arena, TLSF_JOB_REFILL);
 }
 
 /*
  * Kmemleak allocates, so it can be told only of blocks from preemptible context.
+ * Without CONFIG_PREEMPT_COUNT, nothing but @gfp shows that.
  * Memory that the caller gave is, or may be, an object already.
  */
 static void track(struct tlsf_arena *arena, const void *ptr, size_t size, gfp_t gfp)
 {
 	if (!IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
 		return;
-	if (!preemptible())
+	if (!gfpflags_allow_blocking(gfp) && !preemptible())
 		have_all_scanned(arena);
-	else if (!tlsf_backing_given(&arena->regions, ptr))
+	else if (!tlsf_is_external(arena, ptr))
 		kmemleak_alloc(ptr, size, 1, gfp & ~__GFP_ZERO);
 }
 
 void __tlsf_untrack(struct tlsf_arena *arena, const struct tlsf_block *block)
 {
-	if (!in_nmi() && !tlsf_backing_given(&arena->regions, block))
+	if (!in_nmi() && !tlsf_is_external(arena, block))
 		kmemleak_free(tlsf_payload(block));
 }
 
@@ -175,7 +186,14 @@ void tlsf_track_garbage(struct tlsf_arena *arena, const struct tlsf_block *block
 void tlsf_track_kept(struct tlsf_arena *arena, const struct tlsf_block *block)
 {
 	tlsf_untrack(arena, block);	/* an NMI could not */
-	track(arena, tlsf_payload(block), tlsf_usable(arena, block), GFP_KERNEL);
+	track(arena, tlsf_payload(block), tlsf_usable(arena, block), GFP_NOIO);
+}
+
+void tlsf_shadow_region(const struct tlsf_backing *backing, u8 value)
+{
+	void *mem = PTR_ALIGN(backing->mem, TLSF_GRAIN);
+
+	tlsf_shadow(mem, ALIGN_DOWN(backing->size - (mem - backing->mem), TLSF_GRAIN), value);
 }
 
 /* Any grain may start a block, and kmemleak passes over addresses that it does not know. */
@@ -183,6 +201,7 @@ void tlsf_payload_close_region(const struct tlsf_backing *backing)
 {
 	bool tracked = IS_ENABLED(CONFIG_DEBUG_KMEMLEAK) && backing->pages;
 
+	tlsf_shadow_region(backing, TLSF_SHADOW_OPEN);
 	if (!tracked && !want_init_on_free())
 		return;
 	for (size_t at = 0; at < backing->size; at += PAGE_SIZE) {
@@ -193,6 +212,16 @@ void tlsf_payload_close_region(const struct tlsf_backing *backing)
 		memset(backing->mem + at, 0, size);
 		cond_resched();
 	}
+}
+
+/* Of @size bytes that are open, leaves only the first @open so. */
+static void fence(const void *mem, size_t open, size_t size)
+{
+	size_t whole = ALIGN_DOWN(open, TLSF_SHADOW_GRANULE);
+
+	tlsf_shadow(mem + whole, size - whole, TLSF_SHADOW_REDZONE);
+	if (open > whole)
+		tlsf_shadow(mem + whole, TLSF_SHADOW_GRANULE, open - whole);
 }
 
 void __tlsf_payload_ready(struct tlsf_arena *arena, struct tlsf_block *block, size_t kept,
@@ -207,7 +236,7 @@ void __tlsf_payload_ready(struct tlsf_arena *arena, struct tlsf_block *block, si
 	if (request->gfp & __GFP_ZERO)
 		tlsf_zero(ptr + kept, tlsf_usable(arena, block) - kept);
 	tlsf_shadow(block, TLSF_HEADER, TLSF_SHADOW_REDZONE);
-	tlsf_shadow_fence(ptr, request->size, size);
+	fence(ptr, request->size, size);
 	track(arena, ptr, tlsf_usable(arena, block), request->gfp);
 }
 

@@ -12,9 +12,9 @@
 
 #include <linux/mm.h>
 
-#include "arena.h"
-#include "backing.h"
-#include "shadow.h"
+#include "compat.h"
+#include "internal.h"
+#include "trace.h"
 
 /* Whether this kernel has a checker that must hear of every block. */
 #define TLSF_WATCHED (TLSF_SHADOW || IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
@@ -25,6 +25,21 @@ struct tlsf_request {
 	gfp_t gfp;
 	unsigned long caller;
 };
+
+/* Flags that an arena cannot honour, and that it would be wrong to ignore. */
+#define TLSF_GFP_REFUSED (__GFP_NOFAIL | __GFP_ACCOUNT | __GFP_THISNODE | GFP_ZONEMASK)
+
+/* Catches a sleeping flag in the wrong context on the first call, not on the first miss. */
+static __always_inline void tlsf_check_context(gfp_t gfp)
+{
+	if (IS_ENABLED(CONFIG_DEBUG_ATOMIC_SLEEP))
+		might_sleep_if(gfpflags_allow_blocking(gfp));
+}
+
+static __always_inline bool tlsf_is_valid_request(size_t size, gfp_t gfp)
+{
+	return !(gfp & TLSF_GFP_REFUSED) && size - 1 < TLSF_MAX_ALLOC;
+}
 
 static __always_inline bool tlsf_serves_alignment(size_t align)
 {
@@ -40,6 +55,7 @@ size_t tlsf_request_within(unsigned int flags, size_t size);
 
 size_t tlsf_padded_usable(const struct tlsf_arena *arena, const struct tlsf_block *block);
 void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent);
+void tlsf_forget_owner(struct tlsf_block *block, const struct module *mod);
 
 /* Tells kmemleak that a block is gone. It takes locks, so this does nothing in an NMI. */
 void __tlsf_untrack(struct tlsf_arena *arena, const struct tlsf_block *block);
@@ -47,6 +63,9 @@ void __tlsf_untrack(struct tlsf_arena *arena, const struct tlsf_block *block);
 /* Nothing need point to potential garbage, so kmemleak forgets it unless it is kept. */
 void tlsf_track_garbage(struct tlsf_arena *arena, const struct tlsf_block *block);
 void tlsf_track_kept(struct tlsf_arena *arena, const struct tlsf_block *block);
+
+/* Sets KASAN's view of all that the heap uses of a region. */
+void tlsf_shadow_region(const struct tlsf_backing *backing, u8 value);
 
 /* Untracks and wipes a region whose blocks cannot be found. May sleep. */
 void tlsf_payload_close_region(const struct tlsf_backing *backing);
@@ -145,9 +164,11 @@ static __always_inline void tlsf_payload_wipe(const struct tlsf_arena *arena, vo
 		__tlsf_payload_wipe(arena, mem, size);
 }
 
+/* Takes a block back from its holder. */
 static __always_inline void tlsf_payload_close(struct tlsf_arena *arena, struct tlsf_block *block,
 					       unsigned long caller)
 {
+	trace_tlsf_free(arena->name, tlsf_payload(block));
 	if (!tlsf_wipes(arena))
 		return;
 	tlsf_payload_recall(arena, block);

@@ -2,13 +2,9 @@
 /* Changing a block's size. Bytes are copied and cleared with the arena unlocked. */
 #include <linux/export.h>
 
-#include "alloc.h"
-#include "compat.h"
-#include "cpu_cache.h"
-#include "free.h"
-#include "report.h"
-#include "shortage.h"
-#include "trace.h"
+#include "cache.h"
+#include "payload.h"
+#include "tlsf_resize.h"
 
 /* A block on its way to a new size. begin() sets all of it, more cheaply than clearing would. */
 struct change {
@@ -62,16 +58,15 @@ static __always_inline void *finish(struct tlsf_arena *arena, struct change *cha
 static noinline void trim(struct tlsf_arena *arena, struct tlsf_block *block, size_t size)
 {
 	size_t have = tlsf_size(block);
-	unsigned long irqs;
 
 	if (size == have || tlsf_cannot_untrack())
 		return;
 	tlsf_payload_wipe(arena, (void *)block + size, have - size);
-	if (!tlsf_lock_any(arena, irqs))
+	if (!tlsf_lock(arena))
 		return;
-	if (!arena->heap.damage)
+	if (tlsf_begin_change(arena))
 		tlsf_block_resize(&arena->heap, block, size);
-	tlsf_unlock(arena, irqs);
+	tlsf_unlock(arena);
 }
 
 /* For a block that is large enough by now. */
@@ -81,7 +76,7 @@ static __always_inline void *stay(struct tlsf_arena *arena, struct change *chang
 	size_t have = tlsf_size(block);
 
 	tlsf_payload_recall(arena, block);
-	if (have > change->size && (!tlsf_route(arena, caching) ||
+	if (have > change->size && (!tlsf_path(arena, caching) ||
 				    !tlsf_cache_close_enough(have, change->size - TLSF_HEADER)))
 		trim(arena, block, change->size);
 	trace_move(arena, change, block);
@@ -109,76 +104,51 @@ static __always_inline void *move_to(struct tlsf_arena *arena, struct change *ch
 	memcpy(tlsf_payload(block), tlsf_payload(old), change->usable);
 	trace_move(arena, change, block);
 	tlsf_payload_wipe(arena, tlsf_payload(old), tlsf_payload_size(old));
-	tlsf_recycle(arena, old);
+	tlsf_free_closed(arena, old);
 	return finish(arena, change, block);
 }
 
-enum room { ROOM_NONE, ROOM_CONTENDED, ROOM_HERE, ROOM_ELSEWHERE, ROOM_BELOW };
-
-/* A size that the caches will find again, if there is clearly room for that. */
-static size_t size_elsewhere(const struct tlsf_arena *arena, const struct change *change)
+/* Finds a larger block room in bounded time, trying nothing after @last. -EBUSY: no lock. */
+static int make_room(struct tlsf_arena *arena, struct change *change, enum tlsf_room last,
+		     struct tlsf_block **block)
 {
-	size_t payload = change->size - TLSF_HEADER;
+	size_t payload = change->size - TLSF_HEADER, rounded = change->size;
+	enum tlsf_room room = TLSF_ROOM_NONE;
 
-	if (!tlsf_goes_to_cache(arena, payload))
-		return change->size;
-	return tlsf_round_if_roomy(&arena->heap, change->size, change->request.align);
-}
-
-static __always_inline enum room find_room(struct tlsf_arena *arena, struct change *change,
-					   bool may_move, struct tlsf_block **block)
-{
-	struct tlsf_heap *heap = &arena->heap;
-
-	if (!heap->damage && !tlsf_block_resize(heap, change->block, change->size))
-		return ROOM_HERE;
-	if (!may_move || heap->damage)
-		return ROOM_NONE;
-	*block = tlsf_block_alloc_aligned(heap, size_elsewhere(arena, change), change->request.align);
-	if (*block) {
-		arena->allocs++;
-		return ROOM_ELSEWHERE;
-	}
-	if (!heap->damage && !tlsf_cannot_untrack())
-		*block = tlsf_claim_before(heap, change->block, change->size);
-	return *block ? ROOM_BELOW : ROOM_NONE;
-}
-
-/* Finds a larger block room in bounded time, under one hold of the lock. */
-static enum room make_room(struct tlsf_arena *arena, struct change *change, bool may_move,
-			   struct tlsf_block **block)
-{
-	unsigned long irqs;
-	enum room room;
-
-	if (!tlsf_lock_any(arena, irqs))
-		return ROOM_CONTENDED;
-	room = find_room(arena, change, may_move, block);
-	if (room != ROOM_NONE)
-		tlsf_watch_level(arena);
-	tlsf_unlock(arena, irqs);
+	if (tlsf_goes_to_cache(arena, payload))
+		rounded = tlsf_cache_block_size(payload);
+	*block = change->block;
+	if (!tlsf_lock(arena))
+		return -EBUSY;
+	if (tlsf_begin_change(arena))
+		room = tlsf_find_room(&arena->heap, block, change->size, rounded, last);
+	arena->allocs += room == TLSF_ROOM_ELSEWHERE;
+	if (room != TLSF_ROOM_NONE)
+		tlsf_check_watermarks(arena);
+	tlsf_unlock(arena);
 	return room;
 }
 
 static noinline void *grow(struct tlsf_arena *arena, struct change *change)
 {
-	struct tlsf_block *block = NULL;
-	enum room room = make_room(arena, change, true, &block);
+	enum tlsf_room last = tlsf_cannot_untrack() ? TLSF_ROOM_ELSEWHERE : TLSF_ROOM_BELOW;
+	struct tlsf_block *block;
+	int room = make_room(arena, change, last, &block);
 
-	if (room == ROOM_NONE && gfpflags_allow_blocking(change->request.gfp)) {
-		block = tlsf_wait(arena, &change->request);
+	if (room == TLSF_ROOM_NONE && gfpflags_allow_blocking(change->request.gfp)) {
+		block = tlsf_alloc_sleeping(arena, &change->request);
 		/* Its flush may have freed a neighbour, even if it found no block. */
-		room = block ? ROOM_ELSEWHERE : make_room(arena, change, true, &block);
+		room = block ? TLSF_ROOM_ELSEWHERE : make_room(arena, change, last, &block);
 	}
 	switch (room) {
-	case ROOM_HERE:
+	case TLSF_ROOM_HERE:
 		return stay(arena, change);
-	case ROOM_ELSEWHERE:
+	case TLSF_ROOM_ELSEWHERE:
 		return move_to(arena, change, block);
-	case ROOM_BELOW:
+	case TLSF_ROOM_BELOW:
 		return move_down(arena, change, block);
 	default:
-		tlsf_give_up(arena, &change->request, room == ROOM_CONTENDED);
+		tlsf_alloc_failed(arena, &change->request, room == -EBUSY);
 		return NULL;
 	}
 }
@@ -190,7 +160,7 @@ static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const st
 
 	if (!tlsf_goes_to_cache(arena, payload) || tlsf_might_grow(&arena->heap, change->block))
 		return NULL;
-	return tlsf_cpu_hit(arena, payload, change->request.align);
+	return tlsf_cpu_alloc(arena, payload, change->request.align);
 }
 
 /**
@@ -211,13 +181,16 @@ void *tlsf_realloc(struct tlsf_arena *arena, void *ptr, size_t size, gfp_t gfp)
 	struct tlsf_block *block;
 
 	if (!ptr)
-		return tlsf_alloc_for(arena, size, gfp, _RET_IP_);
+		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, 0);
 	if (!size) {
-		tlsf_free_for(arena, ptr, _RET_IP_);
+		tlsf_free_slow(arena, ptr, 0, _RET_IP_);
 		return NULL;
 	}
 	tlsf_check_context(gfp);
-	if (!begin(arena, &change, ptr, size, gfp, _RET_IP_) || !tlsf_admit(arena, &change.request))
+	if (!begin(arena, &change, ptr, size, gfp, _RET_IP_))
+		return NULL;
+	if (unlikely(!tlsf_is_valid_request(size, gfp) || tlsf_path(arena, refusing)) &&
+	    !tlsf_admit_unusual(arena, &change.request))
 		return NULL;
 	if (change.size <= tlsf_size(change.block))
 		return stay(arena, &change);
@@ -239,12 +212,13 @@ EXPORT_SYMBOL_GPL(tlsf_realloc);
 bool tlsf_resize(struct tlsf_arena *arena, void *ptr, size_t size)
 {
 	struct change change __uninitialized;
+	struct tlsf_block *block;
 
 	if (!begin(arena, &change, ptr, size, GFP_NOWAIT, _RET_IP_) || size - 1 >= TLSF_MAX_ALLOC ||
 	    tlsf_arena_frozen(arena))
 		return false;
 	if (change.size > tlsf_size(change.block) &&
-	    make_room(arena, &change, false, NULL) != ROOM_HERE)
+	    make_room(arena, &change, TLSF_ROOM_HERE, &block) != TLSF_ROOM_HERE)
 		return false;
 	return stay(arena, &change);
 }

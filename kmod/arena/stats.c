@@ -2,9 +2,8 @@
 /* Reading an arena's accounts and its configuration. */
 #include <linux/export.h>
 
-#include "cpu_cache.h"
+#include "cache.h"
 #include "payload.h"
-#include "report.h"
 
 static void read_accounts(const struct tlsf_arena *arena, struct tlsf_stats *stats)
 {
@@ -12,18 +11,18 @@ static void read_accounts(const struct tlsf_arena *arena, struct tlsf_stats *sta
 
 	*stats = (struct tlsf_stats){
 		.capacity = heap->capacity,
-		.peak_capacity = arena->peak_capacity,
+		.peak_capacity = arena->regions.peak_capacity,
 		.used = heap->used,
-		.peak_used = max_t(size_t, arena->peak_used, heap->peak),
+		.peak_used = max_t(size_t, arena->sizing.peak_used, heap->peak),
 		.free = heap->usable - heap->used,
 		.overhead = heap->capacity - heap->usable,
 		.allocs = arena->allocs,
-		.frees = arena->frees,
-		.grows = arena->grows,
-		.shrinks = arena->shrinks,
-		.regions = arena->nr_regions,
-		.promoted = !!heap->recent,
-		.locks = arena->locks,
+		.frees = arena->frees + atomic_long_read(&arena->frozen.frees),
+		.grows = arena->sizing.grows,
+		.shrinks = arena->sizing.shrinks,
+		.regions = arena->regions.count,
+		.promoted = tlsf_heap_promoted(heap),
+		.locks = arena->generation,
 	};
 }
 
@@ -31,17 +30,15 @@ static void read_accounts(const struct tlsf_arena *arena, struct tlsf_stats *sta
 static void read_heap(struct tlsf_arena *arena, struct tlsf_stats *stats)
 {
 	size_t largest = 0;
-	unsigned long irqs;
 
-	if (!tlsf_lock_any(arena, irqs)) {
+	if (!tlsf_lock(arena)) {
 		read_accounts(arena, stats);
 		return;
 	}
-	arena->locks--;		/* nothing changes */
 	read_accounts(arena, stats);
 	if (!arena->heap.damage)
 		largest = tlsf_largest_block(&arena->heap);
-	tlsf_unlock(arena, irqs);
+	tlsf_unlock(arena);
 	stats->largest = tlsf_request_within(arena->flags, largest);
 }
 
@@ -57,10 +54,10 @@ static void read_failures(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	};
 
 	for (int i = 0; i < TLSF_FAILURES; i++) {
-		*counts[i] = (unsigned long)atomic_long_read(&arena->failures[i]);
+		*counts[i] = (unsigned long)atomic_long_read(&arena->events.failures[i]);
 		stats->failures += *counts[i];
 	}
-	stats->misuses = (unsigned long)atomic_long_read(&arena->misuses);
+	stats->misuses = (unsigned long)atomic_long_read(&arena->events.misuses);
 }
 
 /**
@@ -78,7 +75,7 @@ void tlsf_arena_stats(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	tlsf_caches_count(arena, stats);
 
 	/* The heap counts all three as used. They were read later, and may have grown. */
-	stats->garbage = min_t(u64, tlsf_arena_garbage(arena), stats->used);
+	stats->garbage = min_t(u64, tlsf_garbage_bytes(arena), stats->used);
 	stats->cached = min(stats->cached, stats->used - stats->garbage);
 	stats->used -= stats->garbage + stats->cached;
 }
@@ -95,16 +92,18 @@ void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
 
 	/* Not under the lock, which an interrupt of the event's writer may be waiting for. */
 	tlsf_last_event(arena, TLSF_EV_EXHAUSTED, &last_failure);
-	guard(raw_spinlock_irqsave)(&arena->lock);
+	guard(tlsf_lock)(arena);
 	*info = (struct tlsf_arena_info){
-		.id = arena->id,
+		.id = arena->entry.id,
 		.name = arena->name,
 		.owner = arena->owner,
-		.limits = arena->limits,
+		.limits = arena->regions.limits,
 		.flags = arena->flags,
 		.node = arena->node,
 		.fail_every = arena->fail_every,
-		.destroyed = arena->destroyed,
+		.reserve_now = arena->regions.reserve,
+		.external_only = arena->external_only,
+		.destroyed = arena->state != TLSF_LIVE,
 		.corruption = arena->heap.damage ? tlsf_status_name(arena->heap.damage) : NULL,
 		.last_failure = last_failure,
 	};

@@ -1,23 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Walks over an arena's blocks. The lock is held for one block at a time. */
+/* Walks over an arena's blocks. The lock is held for one block at a time, or a few. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
 #include <linux/export.h>
+#include <linux/printk.h>
 
-#include "backing.h"
-#include "free.h"
+#include "cache.h"
 #include "payload.h"
-#include "regions.h"
 #include "tlsf_ownership.h"
-#include "trace.h"
-#include "walk.h"
 
-static void start(struct tlsf_arena *arena, struct tlsf_walk *walk)
+/* Steps of the verifier with interrupts off. */
+#define TLSF_VERIFY_SLICE 6
+
+/* The arena knows of the walk, so that taking a region out can move it on. */
+static void begin(struct tlsf_arena *arena, struct tlsf_walk *walk)
 {
-	lockdep_assert_held(&arena->cursor_lock);
-	guard(raw_spinlock_irqsave)(&arena->lock);
+	lockdep_assert_held(&arena->walk_lock);
+	guard(tlsf_lock)(arena);
+	arena->walk = walk;
 	tlsf_walk_start(&arena->heap, walk);
 }
 
-/* False at the end, and when the arena is or becomes frozen. */
+static void end(struct tlsf_arena *arena)
+{
+	guard(tlsf_lock)(arena);
+	arena->walk = NULL;
+}
+
+/* Finds the next block, or a region's end. False at the heap's end, and once it is frozen. */
 static bool step(struct tlsf_arena *arena, struct tlsf_walk *walk)
 {
 	enum tlsf_status status;
@@ -26,30 +36,42 @@ static bool step(struct tlsf_arena *arena, struct tlsf_walk *walk)
 	if (!walk->region || arena->heap.damage)
 		return false;
 	status = tlsf_walk_step(&arena->heap, walk);
-	if (status) {
+	if (status)
 		tlsf_damaged(&arena->heap, status);
-		tlsf_arena_attend(arena);
-	}
 	return !status;
 }
 
-/* Gives the block found, if it is garbage, in @garbage; if it is live, its owner in @extent. */
-static bool advance(struct tlsf_arena *arena, struct tlsf_walk *walk, struct tlsf_block **garbage,
-		    struct tlsf_extent *extent)
+/* Calls @look for each block under the lock, then @visit without it, until that returns nonzero. */
+static int walk_blocks(struct tlsf_arena *arena,
+		       void (*look)(struct tlsf_arena *, const struct tlsf_walk *, void *),
+		       int (*visit)(struct tlsf_arena *, const struct tlsf_walk *, void *),
+		       void *ctx)
 {
-	cond_resched();
-	guard(raw_spinlock_irqsave)(&arena->lock);
-	if (!step(arena, walk))
-		return false;
-	if (garbage)
-		*garbage = tlsf_isolate(&arena->heap, walk);
-	if (extent && arena->flags & TLSF_ARENA_DEBUG && walk->block.state == TLSF_BLOCK_USED)
-		tlsf_read_owner(tlsf_block_of(walk->block.ptr), extent);
-	return true;
+	struct tlsf_walk walk;
+	bool more = true;
+	int err = 0;
+
+	for (begin(arena, &walk); more && !err; cond_resched()) {
+		scoped_guard(tlsf_lock, arena) {
+			more = step(arena, &walk);
+			if (more && walk.block.size && look)
+				look(arena, &walk, ctx);
+		}
+		if (more && walk.block.size && visit)
+			err = visit(arena, &walk, ctx);
+	}
+	end(arena);
+	return err;
 }
 
-static void describe(struct tlsf_arena *arena, const struct tlsf_walk *walk,
-		     struct tlsf_extent *extent)
+struct extent_walk {
+	int (*visit)(const struct tlsf_extent *extent, void *ctx);
+	void *ctx;
+	const void *region;
+	struct tlsf_extent extent;
+};
+
+static void read_extent(struct tlsf_arena *arena, const struct tlsf_walk *walk, void *data)
 {
 	static const enum tlsf_extent_state states[] = {
 		[TLSF_BLOCK_FREE] = TLSF_EXTENT_FREE,
@@ -58,98 +80,157 @@ static void describe(struct tlsf_arena *arena, const struct tlsf_walk *walk,
 		[TLSF_BLOCK_GARBAGE] = TLSF_EXTENT_GARBAGE,
 	};
 	const struct tlsf_block_info *block = &walk->block;
+	struct tlsf_extent *extent = &((struct extent_walk *)data)->extent;
 
-	if (!extent->region_size) {
-		tlsf_off_t end = tlsf_region_at(&arena->heap, walk->region)->end;
-
-		extent->region_size = tlsf_distance(walk->region, end) + TLSF_REGION_OVERHEAD;
-		extent->region_external = tlsf_backing_given(&arena->regions, block->region);
-	}
 	extent->offset = (void *)tlsf_block_of(block->ptr) - block->region;
 	extent->size = block->size;
 	extent->class_size = tlsf_list_floor(tlsf_list_of(block->size));
 	extent->state = states[block->state];
+	extent->caller = 0;
+	extent->requested = 0;
+	extent->born = 0;
+	if (arena->flags & TLSF_ARENA_DEBUG && block->state == TLSF_BLOCK_USED)
+		tlsf_read_owner(tlsf_block_of(block->ptr), extent);
+}
+
+static int visit_extent(struct tlsf_arena *arena, const struct tlsf_walk *walk, void *data)
+{
+	struct extent_walk *state = data;
+	struct tlsf_extent *extent = &state->extent;
+
+	if (walk->block.region != state->region) {
+		const struct tlsf_backing *backing;
+
+		guard(rcu)();
+		backing = tlsf_backing_find(arena, walk->block.region);
+		if (!backing)
+			return 0;	/* it has just been given back */
+		extent->region += !!state->region;
+		extent->region_size = ALIGN_DOWN(backing->mem + backing->size - walk->block.region,
+						 TLSF_GRAIN);
+		extent->region_external = !backing->pages;
+		state->region = walk->block.region;
+	}
+	return state->visit(extent, state->ctx);
 }
 
 int tlsf_arena_walk(struct tlsf_arena *arena,
 		    int (*visit)(const struct tlsf_extent *extent, void *ctx), void *ctx)
 {
-	struct tlsf_extent extent = {};
-	struct tlsf_walk walk;
-	int err = 0;
+	struct extent_walk state = { visit, ctx };
+	int err;
 
-	guard(tlsf_mutex)(&arena->cursor_lock);
-	start(arena, &walk);
-	while (!err && advance(arena, &walk, NULL, &extent)) {
-		if (!walk.block.size) {
-			extent = (struct tlsf_extent){ .region = extent.region + 1 };
-			continue;
-		}
-		describe(arena, &walk, &extent);
-		err = visit(&extent, ctx);
-		extent.caller = 0;
-		extent.requested = 0;
-		extent.born = 0;
-	}
+	guard(tlsf_noio)(&arena->walk_lock);
+	err = walk_blocks(arena, read_extent, visit_extent, &state);
 	return !err && tlsf_arena_frozen(arena) ? -EUCLEAN : err;
 }
 
-void tlsf_drop_given(struct tlsf_arena *arena)
+static void forget_owner(struct tlsf_arena *arena, const struct tlsf_walk *walk, void *mod)
 {
-	const void *region = NULL;
-	struct tlsf_walk walk;
-	bool given = false;
-
-	guard(tlsf_mutex)(&arena->cursor_lock);
-	for (start(arena, &walk); advance(arena, &walk, NULL, NULL); region = walk.block.region) {
-		if (walk.block.region != region)
-			given = tlsf_backing_given(&arena->regions, walk.block.region);
-		if (given && walk.block.state == TLSF_BLOCK_USED)
-			tlsf_free_uncached(arena, tlsf_block_of(walk.block.ptr));
-	}
+	if (walk->block.state == TLSF_BLOCK_USED)
+		tlsf_forget_owner(tlsf_block_of(walk->block.ptr), mod);
 }
 
+/* Another module may be loaded at the same address, and would get the blame. */
+void tlsf_owners_forget_callers(struct tlsf_arena *arena, struct module *mod)
+{
+	if (!(arena->flags & TLSF_ARENA_DEBUG))
+		return;
+	guard(tlsf_noio)(&arena->walk_lock);
+	walk_blocks(arena, forget_owner, NULL, mod);
+}
+
+struct last_region {
+	const void *start;
+	bool external;
+};
+
+static int drop_if_external(struct tlsf_arena *arena, const struct tlsf_walk *walk, void *data)
+{
+	struct last_region *last = data;
+
+	if (walk->block.region != last->start) {
+		last->start = walk->block.region;
+		last->external = tlsf_is_external(arena, last->start);
+	}
+	if (last->external && walk->block.state == TLSF_BLOCK_USED)
+		tlsf_free_uncached(arena, tlsf_block_of(walk->block.ptr));
+	return 0;
+}
+
+/* Frees every block in external memory. */
+void tlsf_drop_external(struct tlsf_arena *arena)
+{
+	guard(tlsf_noio)(&arena->walk_lock);
+	walk_blocks(arena, NULL, drop_if_external, &(struct last_region){});
+}
+
+static int close_block(struct tlsf_arena *arena, const struct tlsf_walk *walk, void *unused)
+{
+	if (walk->block.state == TLSF_BLOCK_USED || walk->block.state == TLSF_BLOCK_GARBAGE)
+		tlsf_payload_close(arena, tlsf_block_of(walk->block.ptr), _RET_IP_);
+	return 0;
+}
+
+/* Takes every block back from the checkers and wipes it, ahead of a reset. */
 void tlsf_close_all(struct tlsf_arena *arena)
 {
 	const struct tlsf_backing *backing;
-	struct tlsf_walk walk;
 
 	if (!tlsf_wipes(arena) && !trace_tlsf_free_enabled())
 		return;
-	for (start(arena, &walk); advance(arena, &walk, NULL, NULL);) {
-		if (walk.block.state == TLSF_BLOCK_USED || walk.block.state == TLSF_BLOCK_GARBAGE)
-			tlsf_take_back(arena, tlsf_block_of(walk.block.ptr), _RET_IP_);
-	}
+	walk_blocks(arena, NULL, close_block, NULL);
 	if (!tlsf_arena_frozen(arena))
 		return;
-	list_for_each_entry(backing, &arena->regions, node)
-		tlsf_regions_close(backing);
+	list_for_each_entry(backing, &arena->regions.list, node)
+		tlsf_payload_close_region(backing);
+}
+
+struct collector {
+	bool (*keep)(void *ptr, void *ctx);
+	void *ctx;
+	struct tlsf_block *isolated;
+	size_t freed;
+};
+
+static void isolate(struct tlsf_arena *arena, const struct tlsf_walk *walk, void *data)
+{
+	((struct collector *)data)->isolated = tlsf_isolate(&arena->heap, walk);
 }
 
 /*
- * Asks @keep with no lock held, as it may call anything. Nothing else can free
- * @block meanwhile, so the walk goes on from it. Returns the bytes freed.
+ * Asks keep() with no lock held, as it may call anything. Nothing else can free
+ * the isolated block meanwhile, so the walk goes on from it.
  */
-static size_t judge(struct tlsf_arena *arena, struct tlsf_held *held, struct tlsf_block *block,
-		    bool (*keep)(void *ptr, void *ctx), void *ctx)
+static int collect_block(struct tlsf_arena *arena, const struct tlsf_walk *unused, void *data)
 {
-	size_t size = tlsf_size(block);
+	struct collector *collector = data;
+	struct tlsf_block *block = collector->isolated;
+	struct tlsf_walk *walk = arena->walk;
 	bool kept = false;
+	size_t size;
 
-	if (keep) {
-		tlsf_drop(*held);
-		kept = keep(tlsf_payload(block), ctx);
-		*held = tlsf_hold(&arena->cursor_lock);
+	if (!block)
+		return !atomic_long_read(&arena->garbage.potential);
+	size = tlsf_size(block);
+	if (collector->keep) {
+		end(arena);
+		mutex_unlock(&arena->walk_lock);
+		kept = collector->keep(tlsf_payload(block), collector->ctx);
+		mutex_lock(&arena->walk_lock);
 	}
 	if (kept)
 		tlsf_track_kept(arena, block);
-	scoped_guard(raw_spinlock_irqsave, &arena->lock)
+	scoped_guard(tlsf_lock, arena) {
+		arena->walk = walk;
 		tlsf_putback(&arena->heap, block);
-	atomic_long_sub(size, &arena->garbage);
-	if (kept)
-		return 0;
-	tlsf_free_uncached(arena, block);
-	return size;
+	}
+	atomic_long_sub(size, &arena->garbage.potential);
+	if (!kept) {
+		tlsf_free_uncached(arena, block);
+		collector->freed += size;
+	}
+	return 0;
 }
 
 /**
@@ -165,17 +246,91 @@ static size_t judge(struct tlsf_arena *arena, struct tlsf_held *held, struct tls
  */
 size_t tlsf_arena_collect(struct tlsf_arena *arena, bool (*keep)(void *ptr, void *ctx), void *ctx)
 {
-	struct tlsf_held held = tlsf_hold(&arena->cursor_lock);
-	struct tlsf_block *block;
-	struct tlsf_walk walk;
-	size_t freed = 0;
+	struct collector collector = { keep, ctx };
 
-	start(arena, &walk);
-	while (atomic_long_read(&arena->garbage) && advance(arena, &walk, &block, NULL)) {
-		if (block)
-			freed += judge(arena, &held, block, keep, ctx);
-	}
-	tlsf_drop(held);
-	return freed;
+	guard(mutex)(&arena->walk_lock);	/* keep() may start I/O, as it runs without */
+	walk_blocks(arena, isolate, collect_block, &collector);
+	return collector.freed;
 }
 EXPORT_SYMBOL_GPL(tlsf_arena_collect);
+
+struct verification {
+	struct tlsf_verifier verifier;
+	struct tlsf_fault fault;
+	u64 generation;		/* the arena's when it began */
+};
+
+static void verify_slice(struct tlsf_arena *arena, struct verification *run)
+{
+	enum tlsf_status status = TLSF_OK;
+
+	guard(tlsf_lock)(arena);
+	run->verifier.changed = arena->generation != run->generation;
+	for (int i = 0; i < TLSF_VERIFY_SLICE && !status && !run->verifier.done; i++)
+		status = tlsf_verify_step(&arena->heap, &run->verifier);
+	if (status)
+		tlsf_verify_report(&arena->heap, &run->verifier, status, &run->fault);
+}
+
+static void log_fault(struct tlsf_arena *arena, const struct verification *run)
+{
+	const struct tlsf_fault *fault = &run->fault;
+	const char *reason = tlsf_status_name(fault->reason);
+
+	if (fault->list >= 0)
+		pr_err("%s: verifier: %s, on list %d\n", arena->name, reason, fault->list);
+	else if (fault->place)
+		pr_err("%s: verifier: %s, %#tx bytes into a region\n", arena->name, reason,
+		       fault->place - run->verifier.walk.block.region);
+	else
+		pr_err("%s: verifier: %s\n", arena->name, reason);
+	pr_err("%s: tag and size before: %08x %08x, there: %08x %08x, after: %08x %08x\n",
+	       arena->name, fault->header[0][0], fault->header[0][1], fault->header[1][0],
+	       fault->header[1][1], fault->header[2][0], fault->header[2][1]);
+}
+
+static void verify_heap(struct tlsf_arena *arena)
+{
+	struct verification run = {};
+
+	scoped_guard(tlsf_lock, arena) {
+		tlsf_verify_start(&arena->heap, &run.verifier);
+		arena->walk = &run.verifier.walk;
+		run.generation = arena->generation;
+	}
+	run.verifier.unlocked_states = true;
+	while (!run.verifier.done && !run.fault.reason) {
+		verify_slice(arena, &run);
+		cond_resched();
+	}
+	end(arena);
+	if (run.fault.reason) {
+		tlsf_freeze(arena, run.fault.reason);
+		log_fault(arena, &run);
+	}
+}
+
+/**
+ * tlsf_arena_verify() - check an arena's metadata
+ * @arena: The arena. Others may go on using it: each block is then still checked
+ *	against its neighbours, but the totals are not.
+ *
+ * Corruption freezes the arena, and the report goes to the kernel log.
+ *
+ * Context: May sleep. Takes time in the number of blocks.
+ * Return: 0, or -EUCLEAN if the arena is frozen.
+ */
+int tlsf_arena_verify(struct tlsf_arena *arena)
+{
+	guard(tlsf_noio)(&arena->walk_lock);
+	if (!arena->frozen.reported)
+		verify_heap(arena);
+	if (!tlsf_arena_frozen(arena))
+		tlsf_caches_verify(arena);
+	if (!tlsf_arena_frozen(arena))
+		return 0;
+	arena->frozen.reported = true;
+	tlsf_frozen_prepare(arena);
+	return -EUCLEAN;
+}
+EXPORT_SYMBOL_GPL(tlsf_arena_verify);

@@ -7,8 +7,7 @@
 #include <linux/printk.h>
 #include <linux/slab.h>
 
-#include "arena/arena_limits.h"
-#include "arena/name.h"
+#include "arena/admin.h"
 #include "override.h"
 
 #define TLSF_OVERRIDES_MAX	1024	/* characters; the limit of a charp parameter */

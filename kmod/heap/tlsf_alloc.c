@@ -168,7 +168,8 @@ static TLSF_INLINE size_t find_aligned(const struct tlsf_heap *heap, size_t size
 	return head_fits(heap, list, size, align) ? list : tlsf_list_after(heap, list);
 }
 
-struct tlsf_block *tlsf_block_alloc_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align)
+struct tlsf_block *tlsf_block_alloc_aligned(struct tlsf_heap *restrict heap, size_t size,
+					    size_t align)
 {
 	tlsf_off_t at;
 	size_t list;

@@ -155,7 +155,7 @@ size_t tlsf_round_if_roomy(const struct tlsf_heap *heap, size_t size, size_t ali
 }
 
 struct tlsf_block *tlsf_cache_refill_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
-					   size_t request, size_t align)
+					     size_t request, size_t align)
 {
 	size_t size = tlsf_size_for(request);
 
@@ -166,8 +166,8 @@ struct tlsf_block *tlsf_cache_refill_aligned(struct tlsf_cache *cache, struct tl
 }
 
 struct tlsf_block *tlsf_cache_pop_aligned(struct tlsf_cache *restrict cache,
-				  const struct tlsf_heap *restrict heap, size_t request,
-				  size_t align)
+					  const struct tlsf_heap *restrict heap, size_t request,
+					  size_t align)
 {
 	size_t size, bin = tlsf_bin_serving(cache, heap, request);
 	struct tlsf_block *block, *above = NULL;

@@ -40,11 +40,11 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, struct tlsf_heap 
 
 /* Allocates an aligned block after a miss, at a size that will come back to the same bin. */
 struct tlsf_block *tlsf_cache_refill_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
-					   size_t request, size_t align);
+					     size_t request, size_t align);
 
 /* Looks for an aligned block among the first few of a bin. It needs no lock either. */
 struct tlsf_block *tlsf_cache_pop_aligned(struct tlsf_cache *cache, const struct tlsf_heap *heap,
-				  size_t request, size_t align);
+					  size_t request, size_t align);
 
 /*
  * Caches can pass blocks on through another, a depot, more cheaply than through
@@ -264,7 +264,7 @@ static TLSF_INLINE bool tlsf_cache_close_enough(size_t have, size_t request)
 
 /* Whether free space follows a used block; only a hint if read without the lock. */
 static TLSF_INLINE bool tlsf_might_grow(const struct tlsf_heap *heap,
-					   const struct tlsf_block *block)
+					const struct tlsf_block *block)
 {
 	tlsf_off_t end = tlsf_after(tlsf_offset(heap, block), tlsf_size(block));
 

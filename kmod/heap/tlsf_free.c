@@ -100,7 +100,7 @@ enum tlsf_status tlsf_block_free(struct tlsf_heap *restrict heap, struct tlsf_bl
 }
 
 enum tlsf_status tlsf_block_free_rest(struct tlsf_heap *restrict heap, struct tlsf_block *rest,
-				size_t size)
+				      size_t size)
 {
 	return give(heap, rest, size, true);
 }

@@ -5,7 +5,9 @@
 
 #include "tlsf_heap.h"
 
+#ifndef TLSF_INLINE
 #define TLSF_INLINE		__inline__ __attribute__((__always_inline__))
+#endif
 #define TLSF_OUTLINE		__attribute__((__noinline__))
 #define TLSF_ALIASES		__attribute__((__may_alias__))
 #define tlsf_likely(x)		__builtin_expect(!!(x), 1)

@@ -2,15 +2,9 @@
 /* Visiting the blocks in address order, without trusting any of them. */
 #include "tlsf_walk.h"
 
-static void enter(struct tlsf_heap *heap, struct tlsf_walk *walk, tlsf_off_t region)
-{
-	walk->region = region;
-	heap->cursor = (tlsf_link_t)region;
-}
-
 void tlsf_walk_start(struct tlsf_heap *heap, struct tlsf_walk *walk)
 {
-	enter(heap, walk, tlsf_first_region(heap));
+	tlsf_walk_enter(heap, walk, tlsf_first_region(heap));
 }
 
 static enum tlsf_block_state classify(unsigned int use)
@@ -41,7 +35,7 @@ static enum tlsf_status leave(struct tlsf_heap *heap, struct tlsf_walk *walk,
 {
 	if (!tlsf_end_ok(tlsf_at(heap, region->end)))
 		return TLSF_BAD_REGION;
-	enter(heap, walk, region->next);
+	tlsf_walk_enter(heap, walk, region->next);
 	return TLSF_OK;
 }
 

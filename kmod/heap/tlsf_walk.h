@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
  * Walks over a heap, one block a step. A port may unlock between steps, if it
- * runs one walk or search at a time and removes no region meanwhile: merges
+ * runs one walk or search at a time and moves it past a region that it removes: merges
  * move the heap's cursor on, so a walk never meets a block twice.
  */
 #ifndef TLSF_WALK_H
@@ -31,6 +31,14 @@ struct tlsf_verifier {
 
 void tlsf_walk_start(struct tlsf_heap *heap, struct tlsf_walk *walk);
 enum tlsf_status tlsf_walk_step(struct tlsf_heap *heap, struct tlsf_walk *walk);
+
+/* Goes on at the start of @region, or with 0 ends the walk. */
+static inline void tlsf_walk_enter(struct tlsf_heap *heap, struct tlsf_walk *walk,
+				   tlsf_off_t region)
+{
+	walk->region = region;
+	heap->cursor = (tlsf_link_t)region;
+}
 
 /* Goes on after @block, of the same region, when others have used the cursor. */
 static inline void tlsf_walk_resume(struct tlsf_heap *heap, const struct tlsf_block *block)

@@ -7,7 +7,7 @@
 #include <linux/file.h>
 #include <linux/fs.h>
 
-#include "arena/arena.h"
+#include "arena/internal.h"
 #include "fixture.h"
 
 /* The core's headers ask for this, and tlsf.ko does not export it. Both have one Kbuild's flags. */
@@ -24,7 +24,7 @@ struct meeting {
 /* A writer does this once as it starts, and again as it ends. */
 static void step_sequence(struct tlsf_arena *arena)
 {
-	atomic_inc(&arena->events[TLSF_EV_EXHAUSTED].sequence);
+	atomic_inc(&arena->events.slots[TLSF_EV_EXHAUSTED].sequence);
 }
 
 /* kernel_read() refuses debugfs, but a seek has the text made too. */

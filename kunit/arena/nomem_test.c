@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Each page and slab allocation of create and growth is failed in turn. Lost
- * pages are counted here; lost slab objects are left to kmemleak's scan.
+ * pages are counted here; lost slab objects are left to kmemleak's scan. A DMA
+ * arena's regions are slab objects that kmemleak does not know: one that was lost would
+ * be reported when tlsf.ko destroys its cache.
  */
 #include <kunit/device.h>
 #include <linux/device.h>
@@ -125,7 +127,9 @@ static void fail_each(struct trial *trial, int (*attempt)(struct trial *trial),
 				      "%d with number %u failed", err, nth);
 		refusals += !!err;
 		if (!err) {
-			KUNIT_EXPECT_GE(trial->test, pages_held(trial), trial->size / PAGE_SIZE);
+			if (!(trial->flags & TLSF_ARENA_DMA))
+				KUNIT_EXPECT_GE(trial->test, pages_held(trial),
+						trial->size / PAGE_SIZE);
 			undo(trial);
 		}
 		KUNIT_ASSERT_EQ_MSG(trial->test, pages_held(trial), 0, "after number %u", nth);
@@ -179,6 +183,7 @@ static void fail_growth(struct kunit *test, size_t size, unsigned int flags)
 {
 	struct trial *trial = prepare(test, size);
 
+	trial->flags = flags;
 	trial->arena = arena_new(test, .max_size = size, .flags = flags);
 	fail_each(trial, grow, free_and_trim, 3);
 	KUNIT_EXPECT_EQ(test, arena_stats(trial->arena).capacity, 0);

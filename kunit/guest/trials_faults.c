@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A driver's faults, for which the test then looks in the log or asks kmemleak. */
 #include <linux/preempt.h>
+#include <linux/vmalloc.h>
 
 #include "trials.h"
 
@@ -112,10 +113,25 @@ static noinline void abandon_a_block(struct trial *trial)
 	destroy(trial);
 }
 
-static void abandon_the_arena(struct trial *trial)
+static noinline void abandon_the_arena(struct trial *trial)
 {
 	TRIAL_HOLDS(trial, tlsf_alloc(trial->arena, 100, GFP_KERNEL));
 	trial->arena = NULL;
+}
+
+/* The region is unmapped before anybody could know that the arena is abandoned. */
+static void abandon_the_arena_and_its_region(struct trial *trial)
+{
+	void *mem = vmalloc(SZ_64K);
+
+	if (TRIAL_HOLDS(trial, mem && !tlsf_arena_add_region(trial->arena, mem, SZ_64K)))
+		abandon_the_arena(trial);
+	vfree(mem);
+	vm_unmap_aliases();
+}
+
+static void leave_the_arena(struct trial *trial)
+{
 }
 
 static void free_scoped(void *data)
@@ -148,5 +164,8 @@ struct trial trials_of_faults[] = {
 	{ { "abandoned-block", SZ_64K, .flags = TLSF_ARENA_DEBUG }, abandon_a_block },
 	{ { "abandoned-arena", SZ_64K }, abandon_the_arena },
 	{ { "last-in-nmi", SZ_64K }, free_the_last_in_an_nmi },
+	{ { "abandoned-debug", SZ_64K, .flags = TLSF_ARENA_DEBUG }, abandon_the_arena },
+	{ { "abandoned-region" }, abandon_the_arena_and_its_region },
+	{ { "external-only" }, leave_the_arena },
 	{}
 };

@@ -169,7 +169,7 @@ static int arena_event(struct notifier_block *listener, unsigned long type, void
 
 	if (type == TLSF_EV_EVICT)
 		tlsf_clients_evict(event->arena);
-	else if (type != TLSF_EV_DRAINED)
+	else
 		tlsf_nl_notify(type, event);
 	return NOTIFY_DONE;
 }

@@ -34,8 +34,8 @@ struct tlsf_arena;
  * struct tlsf_arena_config - what an arena is created with
  * @name: Unique; 1 to 63 letters, digits and ``_.:-``, not starting with a dot.
  *	It is copied.
- * @size: Capacity at creation, and the floor that the arena shrinks to. May
- *	be 0.
+ * @size: Capacity at creation, and the floor that the arena shrinks to. If
+ *	@max_size is 0 too, the arena has only what tlsf_arena_add_region() gives.
  * @max_size: The ceiling that it grows to, or 0 to stay at @size.
  * @reserve: The arena grows in the background once no free block is this
  *	large. 0 stands for an eighth of the capacity, 16 MiB at most.

@@ -8,18 +8,18 @@
  * most arenas see only a few. Once there are two, half of it is for a depot, under
  * the arena's lock. Blocks freed on one CPU reach another through it, unmerged.
  */
-#ifndef TLSF_CPU_CACHE_H
-#define TLSF_CPU_CACHE_H
+#ifndef TLSF_ARENA_CACHE_H
+#define TLSF_ARENA_CACHE_H
 
 #include <linux/percpu.h>
 #include <linux/preempt.h>
 
-#include "arena.h"
+#include "internal.h"
 #include "tlsf_cache.h"
 
 struct tlsf_cpu {
 	unsigned int busy;
-	unsigned int seat;	/* from 1, in order of first use; under the arena's lock */
+	unsigned int rank;	/* from 1, in order of first use; under the arena's lock */
 	u64 allocs, frees;	/* those that did not take the arena's lock */
 	struct tlsf_cache cache;
 };
@@ -51,11 +51,11 @@ static __always_inline void tlsf_cpu_put(struct tlsf_cpu *cpu)
 
 static __always_inline bool tlsf_goes_to_cache(const struct tlsf_arena *arena, size_t payload)
 {
-	return tlsf_route(arena, caching) && tlsf_cache_serves(payload);
+	return tlsf_path(arena, caching) && tlsf_cache_serves(payload);
 }
 
 /* Allocates from this CPU's cache if the block is at hand; @request is one that it serves. */
-static __always_inline struct tlsf_block *tlsf_cpu_hit(struct tlsf_arena *arena, size_t request,
+static __always_inline struct tlsf_block *tlsf_cpu_alloc(struct tlsf_arena *arena, size_t request,
 						       size_t align)
 {
 	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
@@ -80,7 +80,7 @@ static __always_inline struct tlsf_block *tlsf_cpu_hit(struct tlsf_arena *arena,
  * Frees a block of a size that is cached to this CPU's cache, if it has room.
  * What that needs is worked out first, as the barriers would have it read again.
  */
-static __always_inline bool tlsf_cpu_keep(struct tlsf_arena *arena, const void *ptr, size_t size)
+static __always_inline bool tlsf_cpu_free(struct tlsf_arena *arena, const void *ptr, size_t size)
 {
 	size_t keyed = tlsf_keyed(&arena->heap, size);
 	tlsf_off_t at = tlsf_offset_of(&arena->heap, ptr);
@@ -103,10 +103,21 @@ struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cp
 				   size_t align);
 void tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu, struct tlsf_block *block);
 
-int tlsf_caches_create(struct tlsf_arena *arena);
-void tlsf_caches_free(struct tlsf_arena *arena);
-
 /* Adds the caches' part to @stats, from any context. */
 void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats);
 
-#endif /* TLSF_CPU_CACHE_H */
+/* The rest may sleep. */
+int tlsf_caches_create(struct tlsf_arena *arena);
+void tlsf_caches_free(struct tlsf_arena *arena);
+
+/* A flushed cache takes nothing until its CPU next locks the heap. */
+void tlsf_caches_flush(struct tlsf_arena *arena);
+void tlsf_cache_flush_cpu(struct tlsf_arena *arena, unsigned int nr);
+
+void tlsf_caches_rebalance(struct tlsf_arena *arena);	/* for the worker alone */
+void tlsf_caches_verify(struct tlsf_arena *arena);
+
+/* Drops what the caches hold. The caller keeps every user out. */
+void tlsf_caches_forget(struct tlsf_arena *arena);
+
+#endif /* TLSF_ARENA_CACHE_H */

@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
+/* An arena's floor, ceiling and reserve. */
 #include <linux/export.h>
 
-#include "arena_limits.h"
-#include "capacity.h"
-#include "drain.h"
+#include "cache.h"
 #include "payload.h"
-#include "regions.h"
-#include "tlsf_cache.h"
 
 const char *tlsf_limits_error(const struct tlsf_limits *limits)
 {
@@ -33,13 +30,6 @@ static struct tlsf_limits rounded(const struct tlsf_limits *limits)
 	};
 }
 
-static void store(struct tlsf_arena *arena, const struct tlsf_limits *limits)
-{
-	scoped_guard(raw_spinlock_irqsave, &arena->lock)
-		arena->limits = *limits;
-	tlsf_regions_retune(arena);
-}
-
 static void free_all(struct list_head *aside)
 {
 	struct tlsf_backing *backing, *next;
@@ -51,7 +41,7 @@ static void free_all(struct list_head *aside)
 /* Allocates all that the arena lacks of @floor, or nothing. */
 static int alloc_floor(struct tlsf_arena *arena, size_t floor, struct list_head *aside)
 {
-	size_t lacking = floor - min(floor, arena->own_bytes);
+	size_t lacking = floor - min(floor, arena->regions.own_bytes);
 
 	if (lacking > tlsf_backing_affordable())
 		return -ENOMEM;
@@ -75,13 +65,14 @@ static void insert_all(struct tlsf_arena *arena, struct list_head *aside, bool i
 	struct tlsf_backing *backing, *next;
 
 	list_for_each_entry_safe(backing, next, aside, aside) {
-		if (tlsf_regions_insert(arena, backing))
-			tlsf_regions_dispose(backing);
+		if (tlsf_region_insert(arena, backing))
+			tlsf_region_dispose(backing);
 		else if (is_growth)
-			tlsf_note_growth(arena, backing->size);
+			tlsf_count_growth(arena, backing->size);
 	}
 }
 
+/* Gives a new arena its limits and its first regions. */
 int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
 {
 	struct tlsf_limits whole_limits = rounded(limits);
@@ -92,9 +83,10 @@ int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
 	err = alloc_floor(arena, whole_limits.size, &fresh);
 	if (err)
 		return err;
-	guard(tlsf_mutex)(&arena->region_lock);
+	guard(tlsf_noio)(&arena->regions.lock);
+	tlsf_regions_rebuild(arena);
 	insert_all(arena, &fresh, false);
-	store(arena, &whole_limits);
+	tlsf_regions_set_limits(arena, &whole_limits);
 	return 0;
 }
 
@@ -103,8 +95,8 @@ static void set_empty_regions_aside(struct tlsf_arena *arena, struct list_head *
 	struct tlsf_backing *backing, *next;
 
 	tlsf_caches_flush(arena);
-	list_for_each_entry_safe(backing, next, &arena->regions, node) {
-		if (backing->pages && !tlsf_regions_extract(arena, backing, 0))
+	list_for_each_entry_safe(backing, next, &arena->regions.list, node) {
+		if (backing->pages && !tlsf_region_extract(arena, backing, 0))
 			list_add_tail(&backing->aside, aside);
 	}
 }
@@ -117,9 +109,10 @@ static int resize(struct tlsf_arena *arena, const struct tlsf_limits *limits, co
 	LIST_HEAD(fresh);
 	int err = -EBUSY;
 
-	if (limits->size < arena->limits.size || tlsf_ceiling(limits) < arena->own_bytes)
+	if (limits->size < arena->regions.limits.size ||
+	    tlsf_ceiling(limits) < arena->regions.own_bytes)
 		set_empty_regions_aside(arena, &empty);
-	if (arena->own_bytes <= tlsf_ceiling(limits))
+	if (arena->regions.own_bytes <= tlsf_ceiling(limits))
 		err = alloc_floor(arena, limits->size, &fresh);
 	if (err) {
 		*why = err == -EBUSY ? "regions that hold live blocks exceed the new ceiling" :
@@ -129,19 +122,22 @@ static int resize(struct tlsf_arena *arena, const struct tlsf_limits *limits, co
 		return err;
 	}
 	insert_all(arena, &fresh, true);
-	store(arena, limits);
+	tlsf_regions_set_limits(arena, limits);
 	list_for_each_entry_safe(backing, next, &empty, aside)
-		tlsf_give_back(arena, backing);
+		tlsf_release_region(arena, backing);
 	return 0;
 }
 
 static int set_limits(struct tlsf_arena *arena, const struct tlsf_limits *limits, const char **why)
 {
-	guard(tlsf_mutex)(&arena->cursor_lock);
-	guard(tlsf_mutex)(&arena->region_lock);
-	if (READ_ONCE(arena->destroyed)) {
+	guard(tlsf_noio)(&arena->regions.lock);
+	if (!tlsf_arena_live(arena)) {
 		*why = "the arena has been destroyed";
 		return -ENOENT;
+	}
+	if (arena->external_only) {
+		*why = "its driver wants blocks only from the memory that it adds itself";
+		return -EPERM;
 	}
 	if (tlsf_arena_frozen(arena)) {
 		*why = "the arena is frozen, as its metadata is corrupt";
@@ -160,9 +156,9 @@ int tlsf_arena_set_limits(struct tlsf_arena *arena, const struct tlsf_limits *li
 	err = *why ? -EINVAL : set_limits(arena, &whole_limits, why);
 	if (err)
 		return err;
-	if (tlsf_top_up(arena))
-		tlsf_arena_ask(arena, TLSF_JOB_UPKEEP);
-	tlsf_arena_ask(arena, TLSF_JOB_SHRINK);
+	if (tlsf_refill(arena))
+		tlsf_kick(arena, TLSF_JOB_REFILL);
+	tlsf_kick(arena, TLSF_JOB_SHRINK);
 	return 0;
 }
 

@@ -8,7 +8,7 @@
 #include <linux/printk.h>
 #include <linux/ktime.h>
 
-#include "report.h"
+#include "internal.h"
 #include "trace.h"
 
 static BLOCKING_NOTIFIER_HEAD(listeners);
@@ -23,10 +23,10 @@ void tlsf_event_unlisten(struct notifier_block *listener)
 	blocking_notifier_chain_unregister(&listeners, listener);
 }
 
-void tlsf_raise(struct tlsf_arena *arena, enum tlsf_ev notice, size_t size,
-		const char *reason, unsigned long caller)
+void tlsf_record_event(struct tlsf_arena *arena, enum tlsf_ev type, size_t size,
+		       const char *reason, unsigned long caller)
 {
-	struct tlsf_event_slot *slot = &arena->events[notice];
+	struct tlsf_event_slot *slot = &arena->events.slots[type];
 	int sequence;
 
 	guard(preempt)();	/* readers spin while the sequence is odd */
@@ -39,12 +39,18 @@ void tlsf_raise(struct tlsf_arena *arena, enum tlsf_ev notice, size_t size,
 		atomic_set_release(&slot->sequence, sequence + 2);
 	}
 	atomic_inc_return(&slot->undelivered);	/* ordered after the event */
-	tlsf_arena_ask(arena, TLSF_JOB_EVENTS);
+}
+
+void tlsf_raise(struct tlsf_arena *arena, enum tlsf_ev type, size_t size, const char *reason,
+		unsigned long caller)
+{
+	tlsf_record_event(arena, type, size, reason, caller);
+	tlsf_kick(arena, TLSF_JOB_EVENTS);
 }
 
 void tlsf_misuse(struct tlsf_arena *arena, const char *reason, unsigned long caller)
 {
-	atomic_long_inc(&arena->misuses);
+	atomic_long_inc(&arena->events.misuses);
 	tlsf_raise(arena, TLSF_EV_MISUSE, 0, reason, caller);
 }
 
@@ -61,14 +67,14 @@ void tlsf_failed(struct tlsf_arena *arena, enum tlsf_failure why, size_t size,
 	};
 	const char *reason = tlsf_arena_frozen(arena) ? "frozen" : reasons[why];
 
-	atomic_long_inc(&arena->failures[why]);
+	atomic_long_inc(&arena->events.failures[why]);
 	trace_tlsf_failure(arena->name, size, reason);
 	tlsf_raise(arena, TLSF_EV_EXHAUSTED, size, reason, caller);
 }
 
-void tlsf_last_event(struct tlsf_arena *arena, enum tlsf_ev notice, struct tlsf_event *event)
+void tlsf_last_event(struct tlsf_arena *arena, enum tlsf_ev type, struct tlsf_event *event)
 {
-	struct tlsf_event_slot *slot = &arena->events[notice];
+	struct tlsf_event_slot *slot = &arena->events.slots[type];
 	int sequence;
 
 	do {
@@ -79,39 +85,55 @@ void tlsf_last_event(struct tlsf_arena *arena, enum tlsf_ev notice, struct tlsf_
 	event->arena = arena;
 }
 
-void tlsf_notify(struct tlsf_arena *arena, enum tlsf_ev notice, size_t size)
+void tlsf_notify(struct tlsf_arena *arena, enum tlsf_ev type, size_t size)
 {
 	struct tlsf_event event = { .arena = arena, .time_ns = ktime_get_ns(), .size = size };
 
-	blocking_notifier_call_chain(&listeners, notice, &event);
+	blocking_notifier_call_chain(&listeners, type, &event);
 }
 
-static void log_event(enum tlsf_ev notice, const struct tlsf_event *event)
+static void log_event(enum tlsf_ev type, const struct tlsf_event *event)
 {
-	if (notice == TLSF_EV_MISUSE)
+	if (type == TLSF_EV_MISUSE)
 		pr_warn_ratelimited("%s: misuse: %s, by %pS (and %u before it)\n",
 				    event->arena->name, event->reason, (void *)event->caller,
 				    event->missed);
-	if (notice == TLSF_EV_CORRUPT)
+	if (type == TLSF_EV_CORRUPT)
 		pr_err("%s: frozen, as its metadata is corrupt: %s\n", event->arena->name,
 		       event->reason);
 }
 
+/* Says whether anything had been raised. */
 bool tlsf_deliver(struct tlsf_arena *arena)
 {
 	bool any = false;
 
-	for (int notice = 0; notice < TLSF_EV_NR_RAISED; notice++) {
-		unsigned int raised = atomic_xchg(&arena->events[notice].undelivered, 0);
+	guard(mutex)(&arena->events.lock);
+	for (int type = 0; type < TLSF_EV_NR_RAISED; type++) {
+		unsigned int raised = atomic_xchg(&arena->events.slots[type].undelivered, 0);
 		struct tlsf_event event;
 
 		if (!raised)
 			continue;
-		tlsf_last_event(arena, notice, &event);
+		tlsf_last_event(arena, type, &event);
 		event.missed = raised - 1;
-		log_event(notice, &event);
-		blocking_notifier_call_chain(&listeners, notice, &event);
+		log_event(type, &event);
+		blocking_notifier_call_chain(&listeners, type, &event);
 		any = true;
 	}
 	return any;
+}
+
+/* Another module may be loaded at the same address, and would get the blame. */
+void tlsf_events_forget_callers(struct tlsf_arena *arena, const struct module *mod)
+{
+	for (int type = 0; type < TLSF_EV_NR_RAISED; type++) {
+		unsigned long *slot = &arena->events.slots[type].event.caller;
+		unsigned long caller = READ_ONCE(*slot);
+
+		if (tlsf_caller_is_going(caller, mod)) {
+			tlsf_deliver(arena);
+			cmpxchg(slot, caller, 0);
+		}
+	}
 }

@@ -1,0 +1,478 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * An arena: a heap, the regions behind it, and the caches in front of it.
+ *
+ * Locks, outermost first:
+ *
+ *   users           Readers are users who do not own the arena; reset and destroy write.
+ *   events.lock     Delivering events.
+ *   pending[].lock  Finishing a batch of pending frees.
+ *   walk_lock       The heap's cursor, so one walk or exhaustive search at a time.
+ *   regions.lock    The regions and the limits.
+ *   caches.lock     Detaching another CPU's cache.
+ *   lock            The heap. It is raw, and held for a bounded number of steps.
+ *
+ * Allocations that must not start I/O wait for the last three mutexes, so those are
+ * held in a memalloc_noio scope.
+ */
+#ifndef TLSF_INTERNAL_H
+#define TLSF_INTERNAL_H
+
+#include <linux/hardirq.h>
+#include <linux/irq_work.h>
+#include <linux/kref.h>
+#include <linux/kthread.h>
+#include <linux/llist.h>
+#include <linux/mutex.h>
+#include <linux/rwsem.h>
+#include <linux/sched/mm.h>
+#include <linux/workqueue.h>
+
+#include "admin.h"
+
+/* Headers and free space are out of bounds to KASAN. The core's accessors alone may touch them. */
+#define TLSF_INLINE __no_kasan_or_inline
+#include "tlsf_alloc.h"
+
+/* The flags that each make blocks larger, and those that each do without caches. */
+#define TLSF_ARENA_PADDED	(TLSF_ARENA_DMA | TLSF_ARENA_DEBUG)
+#define TLSF_ARENA_UNCACHED	(TLSF_ARENA_STRICT | TLSF_ARENA_DEBUG)
+
+/* In any of these, the heap's damage freezes the arena. */
+enum tlsf_state {
+	TLSF_LIVE,
+	TLSF_CLOSING,	/* being destroyed: allocations are refused */
+	TLSF_DYING,	/* destroyed, and waiting for its last block */
+	TLSF_DEAD,	/* only references keep it */
+};
+
+/* Work that any context may ask for. */
+enum tlsf_job {
+	TLSF_JOB_REFILL,	/* finish deferred frees, flush and grow */
+	TLSF_JOB_SHRINK,	/* start the delay before shrinking */
+	TLSF_JOB_RCU,
+	TLSF_JOB_EVENTS,
+	TLSF_JOB_RELEASE,	/* a dying arena's last block has gone */
+};
+
+enum tlsf_failure {
+	TLSF_FAIL_FULL,
+	TLSF_FAIL_FRAGMENTED,
+	TLSF_FAIL_GARBAGE,
+	TLSF_FAIL_RESERVE,
+	TLSF_FAIL_CONTENDED,
+	TLSF_FAIL_INJECTED,
+	TLSF_FAILURES,
+};
+
+/* Which calls may take which path. Written by state.c, under the lock. */
+struct tlsf_paths {
+	size_t fast_request;	/* the largest that the inline hits take; */
+	size_t fast_block;	/* 0 sends everything to the slow paths */
+	bool caching;
+	bool refusing;		/* a request may be refused without asking the heap */
+	bool plain;		/* not that, and it needs no padding */
+};
+
+/* The blocks that were freed to a frozen arena, which cannot mark them. Written by state.c. */
+struct tlsf_frozen {
+	bool announced;
+	bool reported;			/* the verifier's report is in the log */
+	atomic_long_t frees;
+	atomic_long_t stranded;		/* bytes that the heap counts as used, and nobody holds */
+	const void *early[8];		/* freed before the regions had their bitmaps */
+};
+
+/* The latest event of one kind. A writer that finds another at work only counts. */
+struct tlsf_event_slot {
+	atomic_t sequence;		/* odd while @event is being written */
+	atomic_t undelivered;
+	struct tlsf_event event;
+};
+
+/* Written by event.c. */
+struct tlsf_events {
+	struct mutex lock;		/* for delivery alone */
+	atomic_long_t misuses;
+	atomic_long_t failures[TLSF_FAILURES];
+	struct tlsf_event_slot slots[TLSF_EV_NR_RAISED];
+};
+
+/* Written by cache.c. */
+struct tlsf_caches {
+	struct mutex lock;		/* for @detached */
+	struct tlsf_detached *detached;
+	struct tlsf_cache *depot;	/* NULL with one CPU */
+	unsigned int order;		/* a CPU's cache has 2^-this of what all may hold */
+	unsigned int nr_shares;		/* how many CPUs that leaves a share for */
+	unsigned int nr_users;
+};
+
+/* The memory behind one region. */
+struct tlsf_backing {
+	struct list_head node;
+	void *mem;
+	size_t size;
+	struct page **pages;		/* NULL if the memory is external: the caller's own */
+	size_t nr_pages;
+	struct kmem_cache *slab;	/* that @mem is an object of, or NULL */
+	void *alias;			/* a second mapping, for kmemleak to scan */
+	unsigned long *freed;		/* for a frozen arena: a bit for each least block */
+	struct list_head aside;		/* while it is out of the heap; @node is for RCU readers */
+	struct rcu_head rcu;
+};
+
+/* Written by region.c, under both its mutex and the arena's lock. */
+struct tlsf_regions {
+	struct mutex lock;		/* see the top of this file */
+	struct list_head list;		/* oldest first; also readable under RCU */
+	struct tlsf_limits limits;
+	size_t count;
+	size_t own_bytes;		/* the capacity that is not external */
+	size_t peak_capacity;
+	size_t headroom;		/* the largest free block that growth could make */
+	size_t reserve;			/* in force: 0 if it cannot grow */
+	size_t low_mark;		/* @low changes when use passes this */
+	bool low;
+};
+
+/* Written by sizing.c. */
+struct tlsf_sizing {
+	size_t wanted;			/* the free block that a failed request needed */
+	size_t peak_used;		/* before the heap's peak was last restarted */
+	u64 grows, shrinks;
+};
+
+/* Frees that have to wait. Written by free.c. */
+struct tlsf_pending {
+	struct llist_head list;
+	struct mutex lock;		/* held from taking a batch until it is freed */
+};
+
+struct tlsf_garbage {
+	struct tlsf_pending deferred;	/* freed where the lock could not be had */
+	struct tlsf_pending retired;	/* waiting for a grace period */
+	atomic_long_t pending;		/* bytes on those two */
+	atomic_long_t potential;	/* not the heap's count, which an NMI cannot lock */
+};
+
+/* Written by work.c, but for the bits that tlsf_kick() sets. */
+struct tlsf_work {
+	unsigned long jobs;
+	struct irq_work irq;
+	struct kthread_delayed_work refill;
+	struct delayed_work shrink, events;
+	struct work_struct rcu, release;
+};
+
+/* Written by registry.c. */
+struct tlsf_entry {
+	struct kref ref;
+	struct hlist_node name_node;
+	u32 id;
+};
+
+struct tlsf_arena {
+	/*
+	 * All that a cache hit reads: these, and the heap as far as its key.
+	 * They fill a 64-byte line that the slow path does not write.
+	 */
+	struct tlsf_cpu __percpu *cpu;	/* NULL if it never caches */
+	gfp_t gfp;			/* added to each request's */
+	u8 flags;
+	struct tlsf_paths paths;
+
+	/* Under @lock. */
+	struct tlsf_heap heap;
+	raw_spinlock_t lock;
+	u8 state;			/* an enum tlsf_state */
+	u8 todo;			/* a bit for each job that unlocking is to kick */
+	unsigned long irqs;		/* the holder's */
+	u64 generation;			/* counts the holds of @lock that changed the heap */
+	u64 allocs, frees;		/* those that the caches have not counted */
+	unsigned int fail_every;
+	struct tlsf_walk *walk;		/* the one in progress, or NULL */
+
+	atomic_t attempts;		/* towards @fail_every */
+	bool untracked;			/* it has blocks that kmemleak does not know */
+	struct rw_semaphore users;
+	struct mutex walk_lock;		/* see the top of this file */
+
+	struct tlsf_caches caches;
+	struct tlsf_regions regions;
+	struct tlsf_sizing sizing;
+	struct tlsf_garbage garbage;
+	struct tlsf_frozen frozen;
+	struct tlsf_events events;
+	struct tlsf_work work;
+	struct tlsf_entry entry;
+	struct rcu_work free_work;
+
+	/* Constant. */
+	int node;
+	bool external_only;		/* its driver wants no memory but what it adds itself */
+	bool managed;			/* by a device, which destroys it */
+	char name[TLSF_ARENA_NAME_MAX + 1];
+	char owner[MODULE_NAME_LEN];
+};
+
+/*
+ * Reads one of the fields that route calls. A stale value only picks another path,
+ * which checks again under the lock; unlike READ_ONCE() it folds into a comparison.
+ */
+#define tlsf_path(arena, field) data_race((arena)->paths.field)
+
+static inline bool tlsf_arena_live(const struct tlsf_arena *arena)
+{
+	return likely(READ_ONCE(arena->state) == TLSF_LIVE);
+}
+
+static inline bool tlsf_arena_frozen(const struct tlsf_arena *arena)
+{
+	return unlikely(READ_ONCE(arena->heap.damage));
+}
+
+/* The bytes that are neither in use nor reusable yet. */
+static inline size_t tlsf_garbage_bytes(const struct tlsf_arena *arena)
+{
+	return atomic_long_read(&arena->garbage.potential) +
+	       atomic_long_read(&arena->garbage.pending);
+}
+
+/* An irq_work stands between, because no thread can be woken from an NMI. */
+static inline void tlsf_kick(struct tlsf_arena *arena, enum tlsf_job job)
+{
+	if (!test_and_set_bit(job, &arena->work.jobs))
+		irq_work_queue(&arena->work.irq);
+}
+
+/* Queueing an irq_work fires a tracepoint, whose probe may need the lock. */
+static inline void tlsf_kick_on_unlock(struct tlsf_arena *arena, enum tlsf_job job)
+{
+	lockdep_assert_held(&arena->lock);
+	arena->todo |= BIT(job);
+}
+
+/* Each file uses only those whose calls are declared before its own. */
+
+/* event.c. The first four work in any context, and take no lock. */
+void tlsf_record_event(struct tlsf_arena *arena, enum tlsf_ev type, size_t size,
+		       const char *reason, unsigned long caller);
+void tlsf_raise(struct tlsf_arena *arena, enum tlsf_ev type, size_t size, const char *reason,
+		unsigned long caller);
+void __cold tlsf_misuse(struct tlsf_arena *arena, const char *reason, unsigned long caller);
+void __cold tlsf_failed(struct tlsf_arena *arena, enum tlsf_failure why, size_t size,
+			unsigned long caller);
+void tlsf_last_event(struct tlsf_arena *arena, enum tlsf_ev type, struct tlsf_event *event);
+void tlsf_notify(struct tlsf_arena *arena, enum tlsf_ev type, size_t size);
+bool tlsf_deliver(struct tlsf_arena *arena);
+void tlsf_events_forget_callers(struct tlsf_arena *arena, const struct module *mod);
+
+/* Counts @status as misuse unless it is TLSF_OK, and says whether it was. */
+static __always_inline bool tlsf_misused(struct tlsf_arena *arena, enum tlsf_status status,
+					 unsigned long caller)
+{
+	if (unlikely(status))
+		tlsf_misuse(arena, tlsf_status_name(status), caller);
+	return status;
+}
+
+/* Whether @caller is in code that @mod is about to give up. */
+static inline bool tlsf_caller_is_going(unsigned long caller, const struct module *mod)
+{
+#ifdef CONFIG_MODULES
+	return mod->state == MODULE_STATE_GOING ? within_module(caller, mod) :
+						  within_module_init(caller, mod);
+#else
+	return false;
+#endif
+}
+
+/* backing.c */
+int tlsf_backing_init(void);
+void tlsf_backing_exit(void);
+size_t tlsf_backing_max(unsigned int flags);
+size_t tlsf_backing_affordable(void);
+struct tlsf_backing *tlsf_backing_alloc(size_t size, unsigned int flags, int node);
+struct tlsf_backing *tlsf_backing_wrap(void *mem, size_t size);
+void tlsf_backing_free(struct tlsf_backing *backing);
+void tlsf_backing_scan(struct tlsf_backing *backing);
+struct tlsf_backing *tlsf_backing_find(const struct tlsf_arena *arena, const void *address);
+bool tlsf_is_external(const struct tlsf_arena *arena, const void *address);
+
+/* state.c */
+DECLARE_PER_CPU(unsigned int, tlsf_locks_held);
+
+void tlsf_unlock_slow(struct tlsf_arena *arena) __releases(&arena->lock);
+void tlsf_advance(struct tlsf_arena *arena, enum tlsf_state state);
+void tlsf_freeze(struct tlsf_arena *arena, enum tlsf_status why);
+void tlsf_thaw(struct tlsf_arena *arena);
+void tlsf_frozen_prepare(struct tlsf_arena *arena);
+void __cold tlsf_free_frozen(struct tlsf_arena *arena, struct tlsf_block *block,
+			     unsigned long caller);
+
+static inline void tlsf_strand(struct tlsf_arena *arena, size_t bytes)
+{
+	atomic_long_add(bytes, &arena->frozen.stranded);
+}
+
+static __always_inline bool __tlsf_lock(struct tlsf_arena *arena, bool may_nest)
+{
+	unsigned long irqs;
+
+	local_irq_save(irqs);
+	may_nest = may_nest && unlikely(__this_cpu_read(tlsf_locks_held) | in_nmi());
+	__this_cpu_inc(tlsf_locks_held);
+	if (!may_nest) {
+		raw_spin_lock(&arena->lock);
+	} else if (!IS_ENABLED(CONFIG_SMP) || !raw_spin_trylock(&arena->lock)) {
+		__this_cpu_dec(tlsf_locks_held);
+		local_irq_restore(irqs);
+		return false;
+	}
+	arena->irqs = irqs;
+	__release(&arena->lock);	/* sparse learns of it from the macro below */
+	return true;
+}
+
+/*
+ * Takes the lock from any context. An NMI, or a probe on the lock's own tracepoints, may have
+ * interrupted the holder, so it only tries. Without SMP the lock has no state to try.
+ * Code that may sleep cannot be either, and uses guard(tlsf_lock).
+ */
+#define tlsf_lock(arena) (__tlsf_lock(arena, true) ? ({ __acquire(&(arena)->lock); true; }) : false)
+
+/* Nothing is woken under the lock, so no preemption point is lost here. */
+static __always_inline void __tlsf_unlock(struct tlsf_arena *arena) __releases(&arena->lock)
+{
+	unsigned long irqs = arena->irqs;
+
+	raw_spin_unlock(&arena->lock);
+	__this_cpu_dec(tlsf_locks_held);
+	local_irq_restore(irqs);
+}
+
+static __always_inline void tlsf_unlock(struct tlsf_arena *arena) __releases(&arena->lock)
+{
+	if (unlikely(arena->heap.damage | arena->todo))
+		tlsf_unlock_slow(arena);
+	else
+		__tlsf_unlock(arena);
+}
+
+DEFINE_GUARD(tlsf_lock, struct tlsf_arena *, __tlsf_lock(_T, false),
+	     ({ __acquire(&_T->lock); tlsf_unlock(_T); }))
+
+/* Comes before changing the heap, once for each hold of the lock. False if it is frozen. */
+static __always_inline bool tlsf_begin_change(struct tlsf_arena *arena)
+{
+	lockdep_assert_held(&arena->lock);
+	arena->generation++;
+	return likely(!arena->heap.damage);
+}
+
+struct tlsf_noio {
+	struct mutex *mutex;		/* one of those three */
+	unsigned int saved;
+};
+
+/* guard(tlsf_noio)(&arena->regions.lock) */
+DEFINE_CLASS(tlsf_noio, struct tlsf_noio,
+	     ({ memalloc_noio_restore(_T.saved); mutex_unlock(_T.mutex); }),
+	     (mutex_lock(mutex), (struct tlsf_noio){ mutex, memalloc_noio_save() }),
+	     struct mutex *mutex)
+
+/* payload.c and cache.c come next, and have headers of their own. */
+
+/* region.c. These need regions.lock. */
+size_t tlsf_reserve_at(const struct tlsf_arena *arena, size_t capacity);
+void tlsf_regions_set_limits(struct tlsf_arena *arena, const struct tlsf_limits *limits);
+enum tlsf_status tlsf_region_insert(struct tlsf_arena *arena, struct tlsf_backing *backing);
+enum tlsf_status tlsf_region_extract(struct tlsf_arena *arena, struct tlsf_backing *backing,
+				     size_t reserve);
+void tlsf_region_dispose(struct tlsf_backing *backing);
+void tlsf_regions_rebuild(struct tlsf_arena *arena);
+void tlsf_regions_return_external(struct tlsf_arena *arena);
+void tlsf_regions_forget_external(struct tlsf_arena *arena);
+void tlsf_regions_dispose_all(struct tlsf_arena *arena);
+
+/* And this one the arena's lock. */
+void tlsf_pass_low_mark(struct tlsf_arena *arena);
+
+/* Asks for growth or raises the alarm, after more has been allocated from the heap. */
+static __always_inline void tlsf_check_watermarks(struct tlsf_arena *arena)
+{
+	const struct tlsf_regions *regions = &arena->regions;
+
+	if (regions->reserve) {
+		if (unlikely(!tlsf_has_block(&arena->heap, regions->reserve)))
+			tlsf_kick_on_unlock(arena, TLSF_JOB_REFILL);
+	} else if (unlikely((arena->heap.used > regions->low_mark) != regions->low)) {
+		tlsf_pass_low_mark(arena);
+	}
+}
+
+static inline size_t tlsf_ceiling(const struct tlsf_limits *limits)
+{
+	return max(limits->size, limits->max_size);
+}
+
+/* sizing.c. The first two work in any context. */
+bool tlsf_could_grow(const struct tlsf_arena *arena, size_t size);
+void tlsf_want_room(struct tlsf_arena *arena, size_t size);
+int tlsf_grow(struct tlsf_arena *arena, size_t size);
+int tlsf_refill(struct tlsf_arena *arena);
+void tlsf_count_growth(struct tlsf_arena *arena, size_t size);
+void tlsf_release_region(struct tlsf_arena *arena, struct tlsf_backing *backing);
+size_t tlsf_surplus(struct tlsf_arena *arena);
+size_t tlsf_shrink(struct tlsf_arena *arena);
+size_t tlsf_shrink_for_reclaim(struct tlsf_arena *arena);
+bool tlsf_shrink_idle(struct tlsf_arena *arena);
+
+/* limits.c */
+int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits);
+
+/* free.c. All but the last two work in any context. */
+void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t size, unsigned long caller);
+void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block);
+void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block);
+void tlsf_free_deferred(struct tlsf_arena *arena);
+void tlsf_free_retired(struct tlsf_arena *arena);
+
+/* alloc.c */
+struct tlsf_request;
+
+void *tlsf_alloc_slow(struct tlsf_arena *arena, size_t size, gfp_t gfp, unsigned long caller,
+		      size_t align);
+bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request);
+struct tlsf_block *tlsf_alloc_sleeping(struct tlsf_arena *arena,
+				       const struct tlsf_request *request);
+void tlsf_alloc_failed(struct tlsf_arena *arena, const struct tlsf_request *request,
+		       bool contended);
+
+/* walk.c. The first needs walk_lock and regions.lock. */
+void tlsf_close_all(struct tlsf_arena *arena);
+void tlsf_drop_external(struct tlsf_arena *arena);
+void tlsf_owners_forget_callers(struct tlsf_arena *arena, struct module *mod);
+
+/* work.c */
+int tlsf_workers_init(void);
+void tlsf_workers_exit(void);
+void tlsf_queue_after_rcu(struct rcu_work *work);
+void tlsf_work_init(struct tlsf_arena *arena, work_func_t release);
+void tlsf_work_cancel(struct tlsf_arena *arena);
+
+/* registry.c */
+const char *tlsf_name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text);
+bool tlsf_name_taken(const char *name);
+int tlsf_register_name(struct tlsf_arena *arena);
+void tlsf_unregister_name(struct tlsf_arena *arena);
+void tlsf_publish(struct tlsf_arena *arena, bool visible);
+
+/* arena.c */
+extern tlsf_override_fn tlsf_override_hook;
+
+void tlsf_arena_abandon(struct tlsf_arena *arena);
+void tlsf_arenas_reap(void);
+
+#endif /* TLSF_INTERNAL_H */
