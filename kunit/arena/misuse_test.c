@@ -137,6 +137,26 @@ static void flags_that_cannot_be_honoured_are_refused(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, arena_stats(arena).allocs, 2);
 }
 
+/* The lower mapping is followed by its guard page, which lies within the heap's bounds. */
+static void a_pointer_just_past_a_mapping_is_refused(struct kunit *test)
+{
+	void *one = arena_memory(test, SZ_16K), *other = arena_memory(test, SZ_16K);
+	struct tlsf_arena *arena = arena_new(test);
+	u64 calls = 0;
+
+	KUNIT_ASSERT_EQ(test, tlsf_arena_add_region(arena, one, SZ_16K), 0);
+	KUNIT_ASSERT_EQ(test, tlsf_arena_add_region(arena, other, SZ_16K), 0);
+	for (int past = 0; past <= 2 * ARENA_HEADER; past++, calls += 4) {
+		void *stray = min(one, other) + SZ_16K + past;
+
+		tlsf_free(arena, stray);
+		tlsf_get(arena, stray);
+		KUNIT_EXPECT_EQ(test, tlsf_usable_size(arena, stray), 0);
+		KUNIT_EXPECT_NULL(test, tlsf_realloc(arena, stray, 8, GFP_KERNEL));
+	}
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).misuses, calls);
+}
+
 static struct kunit_case cases[] = {
 	ARENA_CASE_EACH_KIND(a_second_free_is_refused),
 	ARENA_CASE_EACH_KIND(a_pointer_that_is_no_block_is_refused),
@@ -144,6 +164,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_block_awaiting_a_grace_period_is_not_freed_again),
 	KUNIT_CASE(an_rcu_head_must_lie_in_its_block),
 	ARENA_CASE_EACH_KIND(flags_that_cannot_be_honoured_are_refused),
+	KUNIT_CASE(a_pointer_just_past_a_mapping_is_refused),
 	{}
 };
 

@@ -108,6 +108,26 @@ static void debug_and_injected_failures_can_be_turned_on(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, arena_stats(arena).failed_injected, 1);
 }
 
+static void an_arena_of_external_memory_gets_no_other(struct kunit *test)
+{
+	static const char *const texts[] = { "nic,max=1M", "nic,size=1M",
+					     "nic,max=1M,reserve=64k" };
+	void *mem = arena_memory(test, SZ_16K), *block;
+
+	for (int i = 0; i < ARRAY_SIZE(texts); i++) {
+		struct tlsf_arena *arena;
+
+		set(test, texts[i]);
+		arena = arena_new(test, .name = "nic");
+		KUNIT_ASSERT_EQ(test, tlsf_arena_add_region(arena, mem, SZ_16K), 0);
+		while ((block = tlsf_alloc(arena, 1000, GFP_KERNEL)))
+			KUNIT_ASSERT_TRUE_MSG(test, block > mem && block < mem + SZ_16K, "%s",
+					      texts[i]);
+		KUNIT_EXPECT_EQ(test, arena_stats(arena).capacity, SZ_16K);
+		arena_destroy(test, arena);
+	}
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_size_means_the_same_however_it_is_typed),
 	KUNIT_CASE(bad_input_is_refused_and_changes_nothing),
@@ -115,6 +135,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_ceiling_and_a_reserve_make_a_fixed_arena_grow),
 	KUNIT_CASE(the_drivers_other_limits_give_way),
 	KUNIT_CASE(debug_and_injected_failures_can_be_turned_on),
+	KUNIT_CASE(an_arena_of_external_memory_gets_no_other),
 	{}
 };
 

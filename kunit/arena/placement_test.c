@@ -2,6 +2,8 @@
 /* Where the pages lie: on a NUMA node, and fit for DMA. */
 #include <kunit/device.h>
 #include <linux/dma-mapping.h>
+#include <linux/net.h>
+#include <linux/uio.h>
 
 #include "fixture.h"
 
@@ -94,12 +96,38 @@ static void a_dma_arena_takes_only_linear_memory(struct kunit *test)
 	KUNIT_EXPECT_TRUE(test, IS_ALIGNED((unsigned long)arena_block(test, arena, 1), line()));
 }
 
+static void check_page_interfaces(struct kunit *test, void *block, size_t size)
+{
+	struct kvec copy = { arena_memory(test, size), size };
+	struct iov_iter iter;
+
+	/* A page that passes this is sent by reference, and read after the block's free. */
+	KUNIT_EXPECT_FALSE(test, sendpage_ok(virt_to_page(block)));
+	KUNIT_EXPECT_FALSE(test, sendpage_ok(virt_to_page(block + size - 1)));
+	memset(block, 0x42, size);
+	iov_iter_kvec(&iter, ITER_DEST, &copy, 1, size);
+	KUNIT_EXPECT_EQ(test, copy_page_to_iter(virt_to_page(block), offset_in_page(block), size,
+						&iter), size);
+	KUNIT_EXPECT_NULL(test, memchr_inv(copy.iov_base, 0x42, size));
+	check_object_size(block, size, true);	/* hardened usercopy would stop the kernel */
+}
+
+static void dma_payloads_suit_page_based_interfaces(struct kunit *test)
+{
+	struct tlsf_arena *arena = arena_new(test, .size = 5 * SZ_4K, .max_size = SZ_8M,
+					     .flags = TLSF_ARENA_DMA);
+
+	for (size_t size = 60; size < SZ_1M; size *= 10)
+		check_page_interfaces(test, arena_block(test, arena, size), size);
+}
+
 static struct kunit_case cases[] = {
 	ARENA_CASE_EACH_KIND(pages_come_from_the_node_asked_for),
 	KUNIT_CASE(dma_payloads_have_their_lines_to_themselves),
 	ARENA_CASE_EACH_KIND(dma_payloads_can_be_mapped),
 	KUNIT_CASE(a_dma_block_is_capped_at_the_largest_order),
 	KUNIT_CASE(a_dma_arena_takes_only_linear_memory),
+	KUNIT_CASE(dma_payloads_suit_page_based_interfaces),
 	{}
 };
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What is too large for a kernel with checkers, or takes another path there. */
+#include <linux/device.h>
 #include <linux/mm.h>
 
 #include "trials.h"
@@ -168,6 +169,28 @@ static void clear_as_kmalloc_does(struct trial *trial)
 	}
 }
 
+/* The arena stays full, and the test then sees that the machine can still fork. */
+static void fill_the_kernels_zones(struct trial *trial)
+{
+	while (tlsf_alloc(trial->arena, SZ_256K, GFP_KERNEL))
+		;
+	TRIAL_HOLDS(trial, stats_of(trial).capacity >= SZ_64M && stats_of(trial).failures == 1);
+}
+
+static void serve_a_device_on_a_movable_node(struct trial *trial)
+{
+	struct device *dev = root_device_register("tlsf-movable");
+	struct tlsf_arena *arena;
+
+	if (!TRIAL_HOLDS(trial, !IS_ERR(dev)))
+		return;
+	TRIAL_HOLDS(trial, node_state(1, N_MEMORY) && !node_state(1, N_NORMAL_MEMORY));
+	set_dev_node(dev, 1);
+	arena = devm_tlsf_arena_create(dev, &(struct tlsf_arena_config){ .size = SZ_64K });
+	TRIAL_HOLDS(trial, !IS_ERR(arena));
+	root_device_unregister(dev);
+}
+
 struct trial trials_on_stock[] = {
 	{ { "1g", SZ_1G + 256 }, serve_1g },
 #ifdef CONFIG_64BIT
@@ -176,5 +199,7 @@ struct trial trials_on_stock[] = {
 	{ { "million", SZ_32M + SZ_1M, .flags = TLSF_ARENA_STRICT }, stats_read_no_block },
 	{ { "nmi-hit", SZ_1M }, nmi_takes_the_fast_paths },
 	{ { "clearing", SZ_1M }, clear_as_kmalloc_does },
+	{ { "kernelcore", .max_size = SIZE_MAX }, fill_the_kernels_zones },
+	{ { "movable-node" }, serve_a_device_on_a_movable_node },
 	{}
 };
