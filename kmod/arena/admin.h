@@ -58,6 +58,8 @@ struct tlsf_arena_info {
 	int node;		/* NUMA_NO_NODE without TLSF_ARENA_NODE */
 	unsigned int fail_every;
 	size_t reserve_now;	/* the reserve in force */
+	bool pool;		/* every size, in each view, is of the memory that it manages */
+	size_t granule;		/* a pool's, or 0 */
 	bool external_only;	/* it takes no memory but its driver's, and has no limits to set */
 	bool destroyed;		/* but some of its blocks are still live */
 	const char *corruption;	/* why it is frozen, or NULL */

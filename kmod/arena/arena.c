@@ -111,6 +111,9 @@ static void init_fields(struct tlsf_arena *arena, const struct tlsf_arena_config
 	arena->node = config->flags & TLSF_ARENA_NODE ? config->node : NUMA_NO_NODE;
 	if (config->flags & TLSF_ARENA_ZERO || want_init_on_alloc(0))
 		arena->gfp = __GFP_ZERO;
+	arena->shape = (struct tlsf_shape){
+		TLSF_REGION_OVERHEAD, PAGE_SIZE, tlsf_backing_max(config->flags)
+	};
 	strscpy(arena->name, config->name, sizeof(arena->name));
 	tlsf_heap_setup(&arena->heap);
 	raw_spin_lock_init(&arena->lock);
@@ -291,7 +294,7 @@ size_t tlsf_arena_trim(struct tlsf_arena *arena)
 {
 	finish_frees(arena);
 	tlsf_caches_flush(arena);
-	return tlsf_shrink(arena);
+	return tlsf_to_user(arena, tlsf_shrink(arena));
 }
 EXPORT_SYMBOL_GPL(tlsf_arena_trim);
 
@@ -336,7 +339,7 @@ static void report_leaks(struct tlsf_arena *arena, size_t live)
 
 	tlsf_arena_stats(arena, &stats);
 	pr_warn("%s: destroyed with %llu live blocks, %zu bytes; its pages stay until they are freed\n",
-		arena->name, stats.allocs - stats.frees, live);
+		arena->name, stats.allocs - stats.frees, tlsf_to_user(arena, live));
 	if (arena->flags & TLSF_ARENA_DEBUG)
 		tlsf_arena_walk(arena, log_leak, &report);
 }
@@ -363,7 +366,7 @@ void tlsf_arena_destroy(struct tlsf_arena *arena)
 	finish_frees(arena);
 	tlsf_caches_flush(arena);
 	tlsf_arena_collect(arena, NULL, NULL);
-	if (arena->heap.capacity > arena->regions.own_bytes)
+	if (tlsf_capacity(arena) > arena->regions.own_bytes)
 		tlsf_drop_external(arena);
 	tlsf_deliver(arena);
 	if (tlsf_arena_frozen(arena))

@@ -67,12 +67,14 @@ size_t tlsf_kernel_ram(void)
 }
 
 /* Asking for more would drain the machine, until others woke the OOM killer. */
-size_t tlsf_backing_affordable(void)
+size_t tlsf_backing_affordable(const struct tlsf_arena *arena)
 {
 	long spared = min_t(size_t, tlsf_kernel_ram() / 16, SZ_128M) >> PAGE_SHIFT;
 	long movable = sum_other_zones(available_pages) + global_zone_page_state(NR_FREE_CMA_PAGES);
+	size_t bytes = pages_to_bytes(si_mem_available() - movable - spared);
 
-	return pages_to_bytes(si_mem_available() - movable - spared);
+	/* Each of a pool's slots comes with a granule. */
+	return arena->granule ? bytes / (arena->granule + TLSF_SLOT) * TLSF_SLOT : bytes;
 }
 
 /* Adds up to 2^@order neighbouring pages, until there are @wanted. */
@@ -157,25 +159,28 @@ struct tlsf_backing *tlsf_backing_wrap(void *mem, size_t size)
 	if (backing) {
 		backing->mem = mem;
 		backing->size = size;
+		backing->external = true;
 	}
 	return backing;
 }
 
-struct tlsf_backing *tlsf_backing_alloc(size_t size, unsigned int flags, int node)
+struct tlsf_backing *tlsf_backing_alloc(struct tlsf_arena *arena, size_t size)
 {
-	struct tlsf_backing *backing = tlsf_backing_wrap(NULL, size);
+	struct tlsf_backing *backing = kzalloc(sizeof(*backing), TLSF_GFP);
 	size_t wanted = DIV_ROUND_UP(size, PAGE_SIZE);
 	gfp_t gfp = TLSF_GFP;
 
 	if (!backing)
 		return NULL;
-	if (flags & TLSF_ARENA_NODE)
+	backing->size = size;
+	if (arena->flags & TLSF_ARENA_NODE)
 		gfp |= __GFP_THISNODE;
 	if (IS_ENABLED(CONFIG_DEBUG_KMEMLEAK))
 		gfp |= __GFP_ZERO;	/* stale pointers would hide leaks */
 	backing->pages = kvmalloc_array(wanted, sizeof(*backing->pages), TLSF_GFP);
 	if (backing->pages)
-		backing->mem = map(backing, wanted, flags & TLSF_ARENA_DMA, gfp, node);
+		backing->mem =
+			map(backing, wanted, arena->flags & TLSF_ARENA_DMA, gfp, arena->node);
 	if (backing->mem)
 		return backing;
 	tlsf_backing_free(backing);
@@ -232,7 +237,7 @@ struct tlsf_backing *tlsf_backing_find(const struct tlsf_arena *arena, const voi
 	struct tlsf_backing *backing;
 
 	list_for_each_entry_rcu(backing, &arena->regions.list, node, rcu_read_lock_any_held()) {
-		if (address >= backing->mem && address < backing->mem + backing->size)
+		if ((size_t)(address - backing->mem) < backing->size + backing->extra)
 			return backing;
 	}
 	return NULL;
@@ -244,7 +249,7 @@ bool tlsf_is_external(const struct tlsf_arena *arena, const void *address)
 
 	guard(rcu)();
 	backing = tlsf_backing_find(arena, address);
-	return backing && !backing->pages;
+	return backing && backing->external;
 }
 
 void tlsf_backing_exit(void)

@@ -33,7 +33,7 @@ void tlsf_record_event(struct tlsf_arena *arena, enum tlsf_ev type, size_t size,
 	sequence = atomic_read(&slot->sequence) & ~1;
 	if (atomic_try_cmpxchg(&slot->sequence, &sequence, sequence + 1)) {
 		slot->event.time_ns = ktime_get_mono_fast_ns();
-		slot->event.size = size;
+		slot->event.size = tlsf_to_user(arena, size);
 		slot->event.reason = reason;
 		slot->event.caller = caller;
 		atomic_set_release(&slot->sequence, sequence + 2);
@@ -68,7 +68,7 @@ void tlsf_failed(struct tlsf_arena *arena, enum tlsf_failure why, size_t size,
 	const char *reason = tlsf_arena_frozen(arena) ? "frozen" : reasons[why];
 
 	atomic_long_inc(&arena->events.failures[why]);
-	trace_tlsf_failure(arena->name, size, reason);
+	trace_tlsf_failure(arena->name, tlsf_to_user(arena, size), reason);
 	tlsf_raise(arena, TLSF_EV_EXHAUSTED, size, reason, caller);
 }
 
@@ -87,7 +87,11 @@ void tlsf_last_event(struct tlsf_arena *arena, enum tlsf_ev type, struct tlsf_ev
 
 void tlsf_notify(struct tlsf_arena *arena, enum tlsf_ev type, size_t size)
 {
-	struct tlsf_event event = { .arena = arena, .time_ns = ktime_get_ns(), .size = size };
+	struct tlsf_event event = {
+		.arena = arena,
+		.time_ns = ktime_get_ns(),
+		.size = tlsf_to_user(arena, size),
+	};
 
 	blocking_notifier_call_chain(&listeners, type, &event);
 }

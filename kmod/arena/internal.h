@@ -113,13 +113,22 @@ struct tlsf_backing {
 	struct list_head node;
 	void *mem;
 	size_t size;
-	struct page **pages;		/* NULL if the memory is external: the caller's own */
+	u8 extra;			/* bytes after @size, which count against no limit */
+	bool external;			/* the caller's own */
+	struct page **pages;		/* NULL if it is external, or a pool's */
 	size_t nr_pages;
 	struct kmem_cache *slab;	/* that @mem is an object of, or NULL */
 	void *alias;			/* a second mapping, for kmemleak to scan */
 	unsigned long *freed;		/* for a frozen arena: a bit for each least block */
 	struct list_head aside;		/* while it is out of the heap; @node is for RCU readers */
 	struct rcu_head rcu;
+};
+
+/* What an arena's regions are like. */
+struct tlsf_shape {
+	size_t overhead;		/* the part of a region's size that no block can have */
+	size_t page;			/* regions are best a multiple of this */
+	size_t largest;			/* that the arena can make */
 };
 
 /* Written by region.c, under both its mutex and the arena's lock. */
@@ -209,6 +218,8 @@ struct tlsf_arena {
 	struct rcu_work free_work;
 
 	/* Constant. */
+	size_t granule;			/* a pool's, or 0 */
+	struct tlsf_shape shape;
 	int node;
 	bool external_only;		/* its driver wants no memory but what it adds itself */
 	bool managed;			/* by a device, which destroys it */
@@ -230,6 +241,37 @@ static inline bool tlsf_arena_live(const struct tlsf_arena *arena)
 static inline bool tlsf_arena_frozen(const struct tlsf_arena *arena)
 {
 	return unlikely(READ_ONCE(arena->heap.damage));
+}
+
+/*
+ * A pool is an arena whose heap lies in a shadow, with a slot for each granule. All sizes in
+ * an arena, its limits too, are the heap's. These two convert, and round up to whole granules.
+ */
+#define TLSF_SLOT 32UL
+
+static inline size_t tlsf_to_heap(const struct tlsf_arena *arena, size_t bytes)
+{
+	if (!arena->granule || !bytes)
+		return bytes;
+	return size_mul(((bytes - 1) >> __ffs(arena->granule)) + 1, TLSF_SLOT);
+}
+
+static inline size_t tlsf_to_user(const struct tlsf_arena *arena, size_t bytes)
+{
+	if (!arena->granule || !bytes)
+		return bytes;
+	return size_mul((bytes - 1) / TLSF_SLOT + 1, arena->granule);
+}
+
+/* What the regions' sizes add up to. */
+static inline size_t tlsf_capacity(const struct tlsf_arena *arena)
+{
+	return arena->granule ? arena->heap.usable : arena->heap.capacity;
+}
+
+static inline size_t tlsf_least_region(const struct tlsf_arena *arena)
+{
+	return arena->shape.overhead + TLSF_MIN_BLOCK;
 }
 
 /* The bytes that are neither in use nor reusable yet. */
@@ -292,8 +334,8 @@ static inline bool tlsf_caller_is_going(unsigned long caller, const struct modul
 int tlsf_backing_init(void);
 void tlsf_backing_exit(void);
 size_t tlsf_backing_max(unsigned int flags);
-size_t tlsf_backing_affordable(void);
-struct tlsf_backing *tlsf_backing_alloc(size_t size, unsigned int flags, int node);
+size_t tlsf_backing_affordable(const struct tlsf_arena *arena);
+struct tlsf_backing *tlsf_backing_alloc(struct tlsf_arena *arena, size_t size);
 struct tlsf_backing *tlsf_backing_wrap(void *mem, size_t size);
 void tlsf_backing_free(struct tlsf_backing *backing);
 void tlsf_backing_scan(struct tlsf_backing *backing);

@@ -14,19 +14,24 @@ const char *tlsf_limits_error(const struct tlsf_limits *limits)
 	return NULL;
 }
 
-/* Capacity comes in whole grains, and no less than the page that it takes anyway. */
-static size_t whole(size_t bytes)
+/*
+ * Capacity comes in whole grains, and no less than the page that it takes anyway. A pool's
+ * comes in whole pages, as coherent memory does.
+ */
+static size_t whole(const struct tlsf_arena *arena, size_t bytes)
 {
-	bytes = min(bytes, SIZE_MAX - TLSF_GRAIN);
-	return bytes ? max_t(size_t, TLSF_ROUND(bytes), PAGE_SIZE) : 0;
+	size_t unit = arena->granule ? arena->shape.page : TLSF_GRAIN;
+
+	bytes = min(tlsf_to_heap(arena, bytes), SIZE_MAX - unit);
+	return bytes ? max(ALIGN(bytes, unit), arena->shape.page) : 0;
 }
 
-static struct tlsf_limits rounded(const struct tlsf_limits *limits)
+static struct tlsf_limits rounded(const struct tlsf_arena *arena, const struct tlsf_limits *limits)
 {
 	return (struct tlsf_limits){
-		.size = whole(limits->size),
-		.max_size = whole(limits->max_size),
-		.reserve = limits->reserve,
+		.size = whole(arena, limits->size),
+		.max_size = whole(arena, limits->max_size),
+		.reserve = tlsf_to_heap(arena, limits->reserve),
 	};
 }
 
@@ -43,11 +48,11 @@ static int alloc_floor(struct tlsf_arena *arena, size_t floor, struct list_head 
 {
 	size_t lacking = floor - min(floor, arena->regions.own_bytes);
 
-	if (lacking > tlsf_backing_affordable())
+	if (lacking > tlsf_backing_affordable(arena))
 		return -ENOMEM;
-	while (lacking >= TLSF_MIN_REGION) {
-		size_t size = min(lacking, tlsf_backing_max(arena->flags));
-		struct tlsf_backing *backing = tlsf_backing_alloc(size, arena->flags, arena->node);
+	while (lacking >= tlsf_least_region(arena)) {
+		size_t size = min(lacking, arena->shape.largest);
+		struct tlsf_backing *backing = tlsf_backing_alloc(arena, size);
 
 		if (!backing) {
 			free_all(aside);
@@ -75,7 +80,7 @@ static void insert_all(struct tlsf_arena *arena, struct list_head *aside, bool i
 /* Gives a new arena its limits and its first regions. */
 int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
 {
-	struct tlsf_limits whole_limits = rounded(limits);
+	struct tlsf_limits whole_limits = rounded(arena, limits);
 	LIST_HEAD(fresh);
 	int err;
 
@@ -96,7 +101,7 @@ static void set_empty_regions_aside(struct tlsf_arena *arena, struct list_head *
 
 	tlsf_caches_flush(arena);
 	list_for_each_entry_safe(backing, next, &arena->regions.list, node) {
-		if (backing->pages && !tlsf_region_extract(arena, backing, 0))
+		if (!backing->external && !tlsf_region_extract(arena, backing, 0))
 			list_add_tail(&backing->aside, aside);
 	}
 }
@@ -149,7 +154,7 @@ static int set_limits(struct tlsf_arena *arena, const struct tlsf_limits *limits
 int tlsf_arena_set_limits(struct tlsf_arena *arena, const struct tlsf_limits *limits,
 			  const char **why)
 {
-	struct tlsf_limits whole_limits = rounded(limits);
+	struct tlsf_limits whole_limits = rounded(arena, limits);
 	int err;
 
 	*why = tlsf_limits_error(limits);

@@ -12,9 +12,10 @@
 /* The free block that the arena would keep ready at @capacity, given room to grow. */
 size_t tlsf_reserve_at(const struct tlsf_arena *arena, size_t capacity)
 {
-	size_t reserve = arena->regions.limits.reserve ?: min_t(size_t, capacity / 8, SZ_16M);
+	size_t reserve = arena->regions.limits.reserve ?:
+			 min(capacity / 8, tlsf_to_heap(arena, SZ_16M));
 
-	return min(reserve, tlsf_backing_max(arena->flags) - TLSF_REGION_OVERHEAD);
+	return min(reserve, arena->shape.largest - arena->shape.overhead);
 }
 
 static void update_watermarks(struct tlsf_arena *arena)
@@ -22,14 +23,14 @@ static void update_watermarks(struct tlsf_arena *arena)
 	struct tlsf_regions *regions = &arena->regions;
 	size_t ceiling = tlsf_arena_live(arena) ? tlsf_ceiling(&regions->limits) : 0;
 	size_t room =
-		min(ceiling - min(ceiling, regions->own_bytes), tlsf_backing_max(arena->flags));
+		min(ceiling - min(ceiling, regions->own_bytes), arena->shape.largest);
 
 	lockdep_assert_held(&regions->lock);
-	regions->headroom = room < TLSF_MIN_REGION ? 0 : room - TLSF_REGION_OVERHEAD;
-	regions->reserve = min(tlsf_reserve_at(arena, arena->heap.capacity), regions->headroom);
+	regions->headroom = room < tlsf_least_region(arena) ? 0 : room - arena->shape.overhead;
+	regions->reserve = min(tlsf_reserve_at(arena, tlsf_capacity(arena)), regions->headroom);
 	regions->low = false;
 	regions->low_mark = regions->headroom ? SIZE_MAX : arena->heap.usable / 8 * 7;
-	regions->peak_capacity = max_t(size_t, regions->peak_capacity, arena->heap.capacity);
+	regions->peak_capacity = max(regions->peak_capacity, tlsf_capacity(arena));
 }
 
 /* Low starts at 7/8 in use and ends at 3/4, so that a load near the mark raises it once. */
@@ -56,7 +57,7 @@ void tlsf_regions_set_limits(struct tlsf_arena *arena, const struct tlsf_limits 
 static void account(struct tlsf_arena *arena, const struct tlsf_backing *backing, long sign)
 {
 	arena->regions.count += sign;
-	if (backing->pages)
+	if (!backing->external)
 		arena->regions.own_bytes += sign * backing->size;
 	update_watermarks(arena);
 }
@@ -68,7 +69,8 @@ static enum tlsf_status attach(struct tlsf_arena *arena, struct tlsf_backing *ba
 
 	/* A frozen heap may still list memory that has been returned. */
 	status = READ_ONCE(arena->heap.damage) ?:
-		 tlsf_region_plan(&arena->heap, backing->mem, backing->size, &place);
+						 tlsf_region_plan(&arena->heap, backing->mem,
+								  backing->size + backing->extra, &place);
 	if (status)
 		return status;
 	tlsf_shadow_region(backing, TLSF_SHADOW_REDZONE);
@@ -179,7 +181,7 @@ void tlsf_regions_return_external(struct tlsf_arena *arena)
 	struct tlsf_backing *backing, *next;
 
 	list_for_each_entry_safe(backing, next, &arena->regions.list, node) {
-		if (backing->pages)
+		if (!backing->external)
 			continue;
 		if (tlsf_region_extract(arena, backing, 0))
 			disown(arena, backing);
@@ -193,7 +195,7 @@ void tlsf_regions_forget_external(struct tlsf_arena *arena)
 	struct tlsf_backing *backing, *next;
 
 	list_for_each_entry_safe(backing, next, &arena->regions.list, node) {
-		if (backing->pages)
+		if (!backing->external)
 			continue;
 		disown(arena, backing);
 		tlsf_freeze(arena, TLSF_BAD_REGION);
@@ -279,7 +281,7 @@ int tlsf_arena_remove_region(struct tlsf_arena *arena, void *mem)
 
 	guard(tlsf_noio)(&arena->regions.lock);
 	list_for_each_entry(backing, &arena->regions.list, node) {
-		if (backing->pages || backing->mem != mem)
+		if (!backing->external || backing->mem != mem)
 			continue;
 		tlsf_caches_flush(arena);
 		status = tlsf_region_extract(arena, backing, 0);

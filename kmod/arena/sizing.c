@@ -15,7 +15,7 @@ static size_t largest_block(struct tlsf_arena *arena)
 
 static int add_region(struct tlsf_arena *arena, size_t size)
 {
-	struct tlsf_backing *backing = tlsf_backing_alloc(size, arena->flags, arena->node);
+	struct tlsf_backing *backing = tlsf_backing_alloc(arena, size);
 
 	if (!backing)
 		return -ENOMEM;
@@ -29,7 +29,8 @@ void tlsf_count_growth(struct tlsf_arena *arena, size_t size)
 {
 	scoped_guard(tlsf_lock, arena)
 		arena->sizing.grows++;
-	trace_tlsf_grow(arena->name, size, arena->heap.capacity);
+	trace_tlsf_grow(arena->name, tlsf_to_user(arena, size),
+			tlsf_to_user(arena, tlsf_capacity(arena)));
 	tlsf_raise(arena, TLSF_EV_GROWN, size, NULL, 0);
 	tlsf_kick(arena, TLSF_JOB_SHRINK);
 }
@@ -39,7 +40,8 @@ void tlsf_release_region(struct tlsf_arena *arena, struct tlsf_backing *backing)
 {
 	scoped_guard(tlsf_lock, arena)
 		arena->sizing.shrinks++;
-	trace_tlsf_shrink(arena->name, backing->size, arena->heap.capacity);
+	trace_tlsf_shrink(arena->name, tlsf_to_user(arena, backing->size),
+			  tlsf_to_user(arena, tlsf_capacity(arena)));
 	tlsf_raise(arena, TLSF_EV_SHRUNK, backing->size, NULL, 0);
 	tlsf_region_dispose(backing);
 }
@@ -47,7 +49,7 @@ void tlsf_release_region(struct tlsf_arena *arena, struct tlsf_backing *backing)
 /* Doubles the arena, or settles for less, down to a region that holds @size. */
 static int grow(struct tlsf_arena *arena, size_t size)
 {
-	size_t least = max(size + TLSF_REGION_OVERHEAD, TLSF_MIN_REGION);
+	size_t least = max(size + arena->shape.overhead, tlsf_least_region(arena));
 	size_t most, step, affordable;
 	int err;
 
@@ -56,14 +58,15 @@ static int grow(struct tlsf_arena *arena, size_t size)
 		return 0;	/* somebody else has grown it, or freed enough */
 	if (size > arena->regions.headroom || tlsf_arena_frozen(arena))
 		return -ENOSPC;
-	affordable = tlsf_backing_affordable();
+	affordable = tlsf_backing_affordable(arena);
 	if (least > affordable)
 		return -ENOMEM;
-	most = arena->regions.headroom + TLSF_REGION_OVERHEAD;
-	step = min(max_t(size_t, arena->regions.own_bytes, TLSF_LEAST_GROWTH), affordable / 2);
-	least = min(PAGE_ALIGN(least), most);
+	most = arena->regions.headroom + arena->shape.overhead;
+	step = max(arena->regions.own_bytes, tlsf_to_heap(arena, TLSF_LEAST_GROWTH));
+	step = min(step, affordable / 2);
+	least = min(ALIGN(least, arena->shape.page), most);
 	do {
-		size = clamp(PAGE_ALIGN(step), least, most);
+		size = clamp(ALIGN(step, arena->shape.page), least, most);
 		step = size / 4;
 		err = add_region(arena, size);
 	} while (err == -ENOMEM && size > least);
@@ -79,7 +82,7 @@ bool tlsf_could_grow(const struct tlsf_arena *arena, size_t size)
 	size_t ceiling = READ_ONCE(arena->regions.limits.max_size);
 
 	return ceiling > floor &&
-	       size + TLSF_REGION_OVERHEAD <= min(ceiling - floor, tlsf_backing_max(arena->flags));
+	       size + arena->shape.overhead <= min(ceiling - floor, arena->shape.largest);
 }
 
 /*
@@ -154,7 +157,7 @@ static const struct list_head *floor_end(struct tlsf_arena *arena)
 	list_for_each_entry(backing, &arena->regions.list, node) {
 		if (bytes >= arena->regions.limits.size)
 			break;
-		bytes += backing->pages ? backing->size : 0;
+		bytes += backing->external ? 0 : backing->size;
 		last = &backing->node;
 	}
 	return last;
@@ -173,11 +176,11 @@ static size_t shrink(struct tlsf_arena *arena, size_t need)
 	bool flushed = false;
 
 	list_for_each_entry_safe_reverse(backing, older, &arena->regions.list, node) {
-		size_t rest = arena->heap.capacity - backing->size;
+		size_t rest = tlsf_capacity(arena) - backing->size;
 
 		if (&backing->node == floor)
 			break;
-		if (!backing->pages || rest < need)
+		if (backing->external || rest < need)
 			continue;
 		if (!flushed)
 			tlsf_caches_flush(arena);

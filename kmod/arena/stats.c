@@ -10,12 +10,12 @@ static void read_accounts(const struct tlsf_arena *arena, struct tlsf_stats *sta
 	const struct tlsf_heap *heap = &arena->heap;
 
 	*stats = (struct tlsf_stats){
-		.capacity = heap->capacity,
+		.capacity = tlsf_capacity(arena),
 		.peak_capacity = arena->regions.peak_capacity,
 		.used = heap->used,
 		.peak_used = max_t(size_t, arena->sizing.peak_used, heap->peak),
 		.free = heap->usable - heap->used,
-		.overhead = heap->capacity - heap->usable,
+		.overhead = tlsf_capacity(arena) - heap->usable,
 		.allocs = arena->allocs,
 		.frees = arena->frees + atomic_long_read(&arena->frozen.frees),
 		.grows = arena->sizing.grows,
@@ -39,7 +39,7 @@ static void read_heap(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	if (!arena->heap.damage)
 		largest = tlsf_largest_block(&arena->heap);
 	tlsf_unlock(arena);
-	stats->largest = tlsf_request_within(arena->flags, largest);
+	stats->largest = arena->granule ? largest : tlsf_request_within(arena->flags, largest);
 }
 
 static void read_failures(struct tlsf_arena *arena, struct tlsf_stats *stats)
@@ -60,6 +60,17 @@ static void read_failures(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	stats->misuses = (unsigned long)atomic_long_read(&arena->events.misuses);
 }
 
+static void convert_to_user(const struct tlsf_arena *arena, struct tlsf_stats *stats)
+{
+	u64 *const sizes[] = {
+		&stats->capacity, &stats->peak_capacity, &stats->used, &stats->peak_used,
+		&stats->free, &stats->cached, &stats->garbage, &stats->largest,
+	};
+
+	for (int i = 0; i < ARRAY_SIZE(sizes); i++)
+		*sizes[i] = tlsf_to_user(arena, *sizes[i]);
+}
+
 /**
  * tlsf_arena_stats() - read an arena's accounts
  * @arena: The arena.
@@ -78,6 +89,7 @@ void tlsf_arena_stats(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	stats->garbage = min_t(u64, tlsf_garbage_bytes(arena), stats->used);
 	stats->cached = min(stats->cached, stats->used - stats->garbage);
 	stats->used -= stats->garbage + stats->cached;
+	convert_to_user(arena, stats);
 }
 EXPORT_SYMBOL_GPL(tlsf_arena_stats);
 
@@ -97,11 +109,15 @@ void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
 		.id = arena->entry.id,
 		.name = arena->name,
 		.owner = arena->owner,
-		.limits = arena->regions.limits,
+		.limits.size = tlsf_to_user(arena, arena->regions.limits.size),
+		.limits.max_size = tlsf_to_user(arena, arena->regions.limits.max_size),
+		.limits.reserve = tlsf_to_user(arena, arena->regions.limits.reserve),
 		.flags = arena->flags,
 		.node = arena->node,
 		.fail_every = arena->fail_every,
-		.reserve_now = arena->regions.reserve,
+		.reserve_now = tlsf_to_user(arena, arena->regions.reserve),
+		.pool = arena->granule,
+		.granule = arena->granule,
 		.external_only = arena->external_only,
 		.destroyed = arena->state != TLSF_LIVE,
 		.corruption = arena->heap.damage ? tlsf_status_name(arena->heap.damage) : NULL,

@@ -14,7 +14,7 @@ static unsigned long count_pages(struct shrinker *unused, struct shrink_control 
 	struct tlsf_arena *arena;
 
 	tlsf_for_each_arena(arena, id)
-		pages += tlsf_surplus(arena) >> PAGE_SHIFT;
+		pages += tlsf_to_user(arena, tlsf_surplus(arena)) >> PAGE_SHIFT;
 	return pages ?: SHRINK_EMPTY;
 }
 
@@ -26,7 +26,7 @@ static unsigned long scan_pages(struct shrinker *unused, struct shrink_control *
 
 	tlsf_for_each_arena(arena, id) {
 		if (tlsf_surplus(arena))
-			pages += tlsf_shrink_for_reclaim(arena) >> PAGE_SHIFT;
+			pages += tlsf_to_user(arena, tlsf_shrink_for_reclaim(arena)) >> PAGE_SHIFT;
 	}
 	return pages ?: SHRINK_STOP;
 }

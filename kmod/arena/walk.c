@@ -108,7 +108,7 @@ static int visit_extent(struct tlsf_arena *arena, const struct tlsf_walk *walk, 
 		extent->region += !!state->region;
 		extent->region_size = ALIGN_DOWN(backing->mem + backing->size - walk->block.region,
 						 TLSF_GRAIN);
-		extent->region_external = !backing->pages;
+		extent->region_external = backing->external;
 		state->region = walk->block.region;
 	}
 	return state->visit(extent, state->ctx);
