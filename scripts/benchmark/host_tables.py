@@ -77,21 +77,21 @@ def memory(host):
                   for row, pool in ours.items()])
 
 
+def worst_call(host, name, kind):
+    # The empty plug-in's return stands for an adapter's jump. Its alloc also sets a result.
+    return max((values[kind] - host["worst/empty"][trace][kind] + (kind != "free")
+                for trace, values in host.get(f"worst/{name}", {}).items() if values[kind]),
+               default=None)
+
+
 def worst(host):
-    ticks = columns(host, "worst", dict)
-    harness = ticks.pop("empty", {})
-
-    def most(name, kind):
-        # The empty plug-in's return stands for an adapter's jump. Its alloc also sets a result.
-        return max((values[kind] - harness[trace][kind] + (kind != "free")
-                    for trace, values in ticks[name].items() if values[kind]), default=None)
-
     return Table("core-worst", "The core: instructions in the worst call of any trace. "
                  f"Target: {WORST_CALL} for the heap's alloc and free",
                  ["allocator", "alloc", "free", "aligned alloc"],
-                 [[name, *(at_most(most(name, kind), WORST_CALL if name == "heap" else None)
-                           for kind in ("alloc", "free")), number(most(name, "aligned"))]
-                  for name in ticks])
+                 [[name, *(at_most(worst_call(host, name, kind), WORST_CALL if name == "heap" else None)
+                           for kind in ("alloc", "free")),
+                   number(worst_call(host, name, "aligned"))]
+                  for name in columns(host, "worst", dict) if name != "empty"])
 
 
 def tables(figures):

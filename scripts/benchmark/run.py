@@ -34,10 +34,13 @@ def output(*command):
                           stdin=subprocess.DEVNULL, stdout=subprocess.PIPE).stdout
 
 
+def stem(load):
+    """The name that a load's forms with few and many blocks live share."""
+    return re.sub("-(few|many)$", "", load)
+
+
 def chosen(names, options):
-    """A load's name also chooses its forms with few and many blocks live."""
-    return [name for name in names
-            if not options.loads or {name, re.sub("-(few|many)$", "", name)} & {*options.loads}]
+    return [name for name in names if not options.loads or {name, stem(name)} & {*options.loads}]
 
 
 def parse_values(text):
