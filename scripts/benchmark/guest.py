@@ -69,7 +69,6 @@ def max_mib(kernel, file, options):
 
 
 def run_guest(kernel, boot, files, options):
-    # Each CPU adds a second to the boot, as the kernel calibrates its timer.
     spare = min(boot.cpus, max(options.cpus or CPUS)) - 1
     limits = {file: max_mib(kernel, file, options) for file in files}
     command = [*boot.command]

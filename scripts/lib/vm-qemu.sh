@@ -42,6 +42,14 @@ has_kvm()
 	[ -w /dev/kvm ] && grep -qwE 'vmx|svm' /proc/cpuinfo
 }
 
+# A CPU that comes online would spin to calibrate it, at times for minutes when CPUs
+# take turns.  x86 delays by the time-stamp counter, which -icount runs at 1 GHz.
+preset_delay_loop()
+{
+	[ "$arch" != amd64 ] ||
+		cmdline+=" lpj=$((10 ** 9 / $(sed -n 's/^CONFIG_HZ=//p' "$kdir/.config")))"
+}
+
 add_processor()
 {
 	# Without RDRAND the kernel's generator starts unseeded, and slows kmalloc.
@@ -54,6 +62,7 @@ add_processor()
 		qemu+=(-accel tcg -cpu "$cpu" -icount "shift=0,sleep=off" -seed 1
 		       -rtc "base=2020-01-01,clock=vm")
 		cmdline+=" nokaslr"
+		[ "$spare" = 0 ] || preset_delay_loop
 	elif [ "$arch" = amd64 ] && has_kvm; then
 		qemu+=(-accel kvm -cpu host)
 	else
