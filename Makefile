@@ -83,6 +83,7 @@ install-programs: programs
 		'$(DESTDIR)$(datadir)/bash-completion/completions/tlsfctl'
 	install -Dm644 uapi/linux/tlsf_netlink.h '$(DESTDIR)$(includedir)/linux/tlsf_netlink.h'
 	install -Dm644 uapi/tlsf.yaml '$(DESTDIR)$(datadir)/tlsf/tlsf.yaml'
+	install -Dm644 user/tlsfctl/alerts.yml '$(DESTDIR)$(datadir)/tlsf/alerts.yml'
 
 uninstall:
 	$(RM) '$(DESTDIR)$(bindir)/tlsfctl' '$(DESTDIR)$(datadir)/man/man8/tlsfctl.8' \

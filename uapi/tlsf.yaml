@@ -9,7 +9,8 @@ version: 1
 doc: |
   Inspect and control TLSF arenas, and allocate from them through handles.
   Every request needs CAP_SYS_ADMIN in the initial user namespace. A request
-  names its arena by exactly one of name and id.
+  names its arena by exactly one of name and id. Pools are listed and inspected
+  as arenas are, but no client can allocate from one.
 
 definitions:
   -
@@ -335,6 +336,38 @@ attribute-sets:
         name: atomic
         type: flag
         doc: Run the batch with GFP_ATOMIC and preemption off.
+      -
+        name: max-capacity
+        type: u64
+        doc: The ceiling, plus the regions that its module has added.
+      -
+        name: max-request
+        type: u64
+        doc: No limits would let it serve a larger request.
+      -
+        name: reserve-now
+        type: u64
+        doc: The reserve in force.
+      -
+        name: nmi-reserve
+        type: u64
+        doc: Bytes set aside for NMI handlers. Left out if 0.
+      -
+        name: external-only
+        type: flag
+        doc: Only its module adds memory, so it has no limits to set.
+      -
+        name: limits-time
+        type: u64
+        doc: CLOCK_MONOTONIC, in nanoseconds, when arena-set last changed its limits.
+      -
+        name: pool
+        type: flag
+        doc: It is a pool. Its sizes count the bytes that it manages, which hold no headers.
+      -
+        name: granule
+        type: u64
+        doc: The unit that a pool allocates in.
   -
     name: stat
     doc: An arena's accounts.
@@ -538,6 +571,14 @@ operations:
             - corruption
             - stats
             - last-failure
+            - max-capacity
+            - max-request
+            - reserve-now
+            - nmi-reserve
+            - external-only
+            - limits-time
+            - pool
+            - granule
       dump:
         reply: *description
     -
@@ -690,6 +731,14 @@ operations:
           - corruption
           - stats
           - last-failure
+          - max-capacity
+          - max-request
+          - reserve-now
+          - nmi-reserve
+          - external-only
+          - limits-time
+          - pool
+          - granule
       mcgrp: events
 
 mcast-groups:

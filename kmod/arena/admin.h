@@ -57,6 +57,9 @@ struct tlsf_arena_info {
 	unsigned int flags;
 	int node;		/* NUMA_NO_NODE without TLSF_ARENA_NODE */
 	unsigned int fail_every;
+	u64 limits_time_ns;	/* of the last tlsf_arena_set_limits(), or 0 */
+	size_t max_capacity;	/* the ceiling, plus the external regions */
+	size_t max_request;	/* no limits would let it serve a larger one */
 	size_t reserve_now;	/* the reserve in force */
 	bool pool;		/* every size, in each view, is of the memory that it manages */
 	size_t granule;		/* a pool's, or 0 */

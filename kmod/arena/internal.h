@@ -136,6 +136,7 @@ struct tlsf_regions {
 	struct mutex lock;		/* see the top of this file */
 	struct list_head list;		/* oldest first; also readable under RCU */
 	struct tlsf_limits limits;
+	u64 limits_time_ns;		/* when the administrator last set them */
 	size_t count;
 	size_t own_bytes;		/* the capacity that is not external */
 	size_t peak_capacity;

@@ -140,10 +140,6 @@ static int set_limits(struct tlsf_arena *arena, const struct tlsf_limits *limits
 		*why = "the arena has been destroyed";
 		return -ENOENT;
 	}
-	if (arena->external_only) {
-		*why = "its driver wants blocks only from the memory that it adds itself";
-		return -EPERM;
-	}
 	if (tlsf_arena_frozen(arena)) {
 		*why = "the arena is frozen, as its metadata is corrupt";
 		return -EUCLEAN;
@@ -157,10 +153,16 @@ int tlsf_arena_set_limits(struct tlsf_arena *arena, const struct tlsf_limits *li
 	struct tlsf_limits whole_limits = rounded(arena, limits);
 	int err;
 
+	if (arena->external_only) {
+		*why = "its driver wants blocks only from the memory that it adds itself";
+		return -EPERM;
+	}
 	*why = tlsf_limits_error(limits);
 	err = *why ? -EINVAL : set_limits(arena, &whole_limits, why);
 	if (err)
 		return err;
+	scoped_guard(tlsf_lock, arena)
+		arena->regions.limits_time_ns = ktime_get_mono_fast_ns();
 	if (tlsf_refill(arena))
 		tlsf_kick(arena, TLSF_JOB_REFILL);
 	tlsf_kick(arena, TLSF_JOB_SHRINK);

@@ -98,6 +98,22 @@ const char *tlsf_arena_name(const struct tlsf_arena *arena)
 	return arena->name;
 }
 
+static size_t max_capacity(const struct tlsf_arena *arena)
+{
+	size_t ceiling = tlsf_ceiling(&arena->regions.limits);
+
+	return size_add(tlsf_capacity(arena), ceiling - min(ceiling, arena->regions.own_bytes));
+}
+
+static size_t max_request(const struct tlsf_arena *arena)
+{
+	size_t block = arena->shape.largest - arena->shape.overhead;
+
+	if (!arena->granule)
+		block = tlsf_request_within(arena->flags, block);
+	return min(block, TLSF_MAX_ALLOC);
+}
+
 void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
 {
 	struct tlsf_event last_failure;
@@ -115,6 +131,9 @@ void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
 		.flags = arena->flags,
 		.node = arena->node,
 		.fail_every = arena->fail_every,
+		.limits_time_ns = arena->regions.limits_time_ns,
+		.max_capacity = tlsf_to_user(arena, max_capacity(arena)),
+		.max_request = tlsf_to_user(arena, max_request(arena)),
 		.reserve_now = tlsf_to_user(arena, arena->regions.reserve),
 		.pool = arena->granule,
 		.granule = arena->granule,

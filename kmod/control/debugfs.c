@@ -22,9 +22,10 @@ static void show_summary_row(struct seq_file *seq, struct tlsf_arena *arena)
 
 	tlsf_arena_info(arena, &info);
 	tlsf_arena_stats(arena, &stats);
-	seq_printf(seq, "%-20s %-12s %11llu %11llu %11llu %11llu %12llu %8llu %s\n",
+	seq_printf(seq, "%-20s %-12s %11llu %11llu %11llu %11llu %12llu %8llu %-9s %s\n",
 		   info.name, info.owner, stats.capacity, stats.used, stats.peak_used,
-		   stats.largest, stats.allocs, stats.failures, arena_state(&info));
+		   stats.largest, stats.allocs, stats.failures, arena_state(&info),
+		   info.pool ? "pool" : "arena");
 }
 
 static void show_summary(struct seq_file *seq)
@@ -32,8 +33,9 @@ static void show_summary(struct seq_file *seq)
 	struct tlsf_arena *arena;
 	unsigned long id;
 
-	seq_printf(seq, "%-20s %-12s %11s %11s %11s %11s %12s %8s %s\n", "name", "module",
-		   "capacity", "used", "peak_used", "largest", "allocs", "failures", "state");
+	seq_printf(seq, "%-20s %-12s %11s %11s %11s %11s %12s %8s %-9s %s\n", "name", "module",
+		   "capacity", "used", "peak_used", "largest", "allocs", "failures", "state",
+		   "kind");
 	tlsf_for_each_arena(arena, id)
 		show_summary_row(seq, arena);
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* arenas=NAME[,size=SIZE][,max=SIZE][,reserve=SIZE][,debug][,fail-every=N][;NAME...] */
+/* The module parameter "arenas": the administrator's settings, by an arena's name. */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/ctype.h>
@@ -12,11 +12,12 @@
 
 #define TLSF_OVERRIDES_MAX	1024	/* characters; the limit of a charp parameter */
 #define UNSET			SIZE_MAX
+#define UNKNOWN_SETTING		"the settings are size=, max=, reserve=, strict, debug and fail-every="
 
 struct override {
 	size_t size, max_size, reserve;
 	unsigned int fail_every;
-	bool debug;
+	unsigned int flags;
 };
 
 /* Not the parameter lock: a driver may create an arena while it holds its own, or the same. */
@@ -54,28 +55,35 @@ static const char *parse_size(char *text, size_t *size)
 	return NULL;
 }
 
+static const char *parse_flag(const char *key, struct override *override)
+{
+	if (!strcasecmp(key, "debug"))
+		override->flags |= TLSF_ARENA_DEBUG;
+	else if (!strcasecmp(key, "strict"))
+		override->flags |= TLSF_ARENA_STRICT;
+	else if (*key)
+		return UNKNOWN_SETTING;
+	return NULL;
+}
+
 static const char *parse_setting(char *value, struct override *override)
 {
 	const char *key = strim(strsep(&value, "="));
-	size_t *size = NULL;
 
-	if (!value) {
-		override->debug |= !strcasecmp(key, "debug");
-		if (!*key || !strcasecmp(key, "debug"))
-			return NULL;
-	} else if (!strcasecmp(key, "fail-every")) {
-		return kstrtouint(strim(value), 10, &override->fail_every) ?
-		       "fail-every takes a whole number" : NULL;
-	} else if (!strcasecmp(key, "size")) {
-		size = &override->size;
-	} else if (!strcasecmp(key, "max")) {
-		size = &override->max_size;
-	} else if (!strcasecmp(key, "reserve")) {
-		size = &override->reserve;
-	}
-	if (!size)
-		return "the settings are size=, max=, reserve=, debug and fail-every=";
-	return parse_size(strim(value), size);
+	if (!value)
+		return parse_flag(key, override);
+	value = strim(value);
+	if (!strcasecmp(key, "size"))
+		return parse_size(value, &override->size);
+	if (!strcasecmp(key, "max") || !strcasecmp(key, "max_size"))
+		return parse_size(value, &override->max_size);
+	if (!strcasecmp(key, "reserve"))
+		return parse_size(value, &override->reserve);
+	if (strcasecmp(key, "fail-every") && strcasecmp(key, "fail_every"))
+		return UNKNOWN_SETTING;
+	if (kstrtouint(value, 10, &override->fail_every))
+		return "fail-every takes a whole number";
+	return NULL;
 }
 
 static const char *parse_entry(char *settings, struct override *override)
@@ -107,8 +115,7 @@ static void apply(const struct override *override, struct tlsf_arena_config *con
 	if (override->reserve != UNSET)
 		config->reserve = override->reserve;
 	config->reserve = min(config->reserve, max(config->size, config->max_size));
-	if (override->debug)
-		config->flags |= TLSF_ARENA_DEBUG;
+	config->flags |= override->flags;
 }
 
 /* Checks @text, and applies its entries for @config, if there is one. */
@@ -168,4 +175,4 @@ static const struct kernel_param_ops overrides_ops = {
 };
 
 module_param_cb(arenas, &overrides_ops, &overrides, 0644);
-MODULE_PARM_DESC(arenas, "Settings for arenas created from now on: NAME[,size=SIZE][,max=SIZE][,reserve=SIZE][,debug][,fail-every=N][;NAME...]");
+MODULE_PARM_DESC(arenas, "Settings for arenas created from now on: NAME[,size=SIZE][,max=SIZE][,reserve=SIZE][,strict][,debug][,fail-every=N][;NAME...]");

@@ -51,6 +51,7 @@ static void bad_input_is_refused_and_changes_nothing(struct kunit *test)
 		"nic,size=1MB", "nic,size=1 kb", "nic,size=1X", "nic,size=1M1", "nic,size=1 0",
 		"nic,size=0x",
 		"nic,size=18446744073709551616", "nic,size=16777216T", "nic,sise=1M", "nic,debug=1",
+		"nic,strict=0", "nic,stricter", "nic,max_size",
 		"nic,fail-every=-1", "nic,fail-every=2k", "nic,size=2M,max=1M",
 		"nic,max=1M,reserve=2M", "nic size=1M", "size=1M", ",size=1M", ".nic,size=1M",
 		"nic,size=1M;other,size=big",
@@ -128,6 +129,18 @@ static void an_arena_of_external_memory_gets_no_other(struct kunit *test)
 	}
 }
 
+static void caches_can_be_turned_off(struct kunit *test)
+{
+	struct tlsf_arena *arena;
+
+	set(test, "nic, Strict ,max_size=512k");
+	arena = arena_new(test, .name = "nic", .size = SZ_1M);
+	tlsf_free(arena, tlsf_alloc(arena, 100, GFP_KERNEL));
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).frees, 1);
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).cached, 0);
+	KUNIT_EXPECT_EQ(test, arena_stats(arena).capacity, SZ_512K);
+}
+
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_size_means_the_same_however_it_is_typed),
 	KUNIT_CASE(bad_input_is_refused_and_changes_nothing),
@@ -136,6 +149,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(the_drivers_other_limits_give_way),
 	KUNIT_CASE(debug_and_injected_failures_can_be_turned_on),
 	KUNIT_CASE(an_arena_of_external_memory_gets_no_other),
+	KUNIT_CASE(caches_can_be_turned_off),
 	{}
 };
 

@@ -29,17 +29,20 @@
 #define TLSF_MAP_CELLS_MAX	512	/* for each region */
 
 /*
- * "Arena" below stands for one of TLSF_A_NAME and TLSF_A_ID; an unknown arena
- * gives ENOENT. Attributes in brackets are optional. A reply has the command of
- * its request.
+ * "Arena" below stands for one of TLSF_A_NAME and TLSF_A_ID, of an arena or a
+ * pool; an unknown one gives ENOENT. Attributes in brackets are optional. A reply
+ * has the command of its request.
  *
  * ARENA_GET	do: arena. Or dump, which sets NLM_F_DUMP_INTR if arenas came or
  *		went meanwhile. The reply is an arena's description: ID, NAME,
- *		MODULE, SIZE, MAX_SIZE, RESERVE, FLAGS, FAIL_EVERY, STATS, [NODE],
- *		[MANAGED], [DESTROYED], [CORRUPTION], [LAST_FAILURE].
+ *		MODULE, SIZE, MAX_SIZE, RESERVE, FLAGS, FAIL_EVERY, STATS,
+ *		MAX_CAPACITY, MAX_REQUEST, RESERVE_NOW, [NMI_RESERVE], [NODE],
+ *		[MANAGED], [EXTERNAL_ONLY], [LIMITS_TIME], [DESTROYED],
+ *		[CORRUPTION], [LAST_FAILURE], and for a pool POOL and GRANULE.
  * ARENA_NEW	NAME, SIZE, [MAX_SIZE], [RESERVE], [FLAGS], [TRANSIENT]. EEXIST,
  *		EINVAL, ENOMEM, or EDQUOT past a limit of QUOTA_GET.
  * ARENA_SET	arena, [SIZE], [MAX_SIZE], [RESERVE], [FAIL_EVERY]. All or nothing.
+ *		EPERM for the limits of an EXTERNAL_ONLY arena.
  * ARENA_DEL	arena. EPERM unless it is MANAGED, EBUSY while it has handles.
  * ARENA_VERIFY	arena. EUCLEAN if corrupt: ARENA_GET then has the report.
  * ARENA_TRIM	arena. The reply has TRIMMED.
@@ -50,7 +53,8 @@
  *		live blocks, most bytes first. EOPNOTSUPP without TLSF_FLAG_DEBUG.
  * QUOTA_GET	do. The reply has TLSF_A_QUOTA_*.
  * BATCH	arena, OPS, [DATA], [ATOMIC]. The reply has RESULTS and, after reads,
- *		DATA. EPERM unless the arena has TLSF_FLAG_USER. See struct tlsf_op.
+ *		DATA. EPERM unless the arena has TLSF_FLAG_USER, which no pool has.
+ *		See struct tlsf_op.
  * EVENT	Sent to the event group: EVENT, INCIDENT and the arena's
  *		description. A listener that fell behind gets ENOBUFS from recv().
  */
@@ -113,6 +117,15 @@ enum {
 	TLSF_A_OWNER_OLDEST_MS,	/* u64: the age of its oldest block */
 
 	TLSF_A_ATOMIC,		/* flag: run the batch with GFP_ATOMIC and preemption off */
+
+	TLSF_A_MAX_CAPACITY,	/* u64: the ceiling, plus the regions that its module has added */
+	TLSF_A_MAX_REQUEST,	/* u64: no limits would let it serve a larger request */
+	TLSF_A_RESERVE_NOW,	/* u64: the reserve in force */
+	TLSF_A_NMI_RESERVE,	/* u64: set aside for NMI handlers; left out if 0 */
+	TLSF_A_EXTERNAL_ONLY,	/* flag: only its module adds memory, so it has no limits to set */
+	TLSF_A_LIMITS_TIME,	/* u64: CLOCK_MONOTONIC, in ns, when ARENA_SET last changed them */
+	TLSF_A_POOL,		/* flag: a pool, whose sizes count the bytes that it manages */
+	TLSF_A_GRANULE,		/* u64: the unit that a pool allocates in */
 
 	__TLSF_A_MAX,
 	TLSF_A_MAX = (__TLSF_A_MAX - 1)

@@ -18,14 +18,15 @@ static const struct keyword {
 	unsigned int commands;
 	int attribute;
 	__u32 flag;
+	const char *alias;	/* its key in "arena show" */
 } keywords[SETTINGS] = {
-	[SIZE] = { "size", BOTH, TLSF_A_SIZE, 0 },
-	[MAX_SIZE] = { "max", BOTH, TLSF_A_MAX_SIZE, 0 },
-	[RESERVE] = { "reserve", BOTH, TLSF_A_RESERVE, 0 },
-	[FAIL_EVERY] = { "fail-every", ONLY(SET), TLSF_A_FAIL_EVERY, 0 },
-	[STRICT] = { "strict", ONLY(NEW), 0, TLSF_FLAG_STRICT },
-	[ZERO] = { "zero", ONLY(NEW), 0, TLSF_FLAG_ZERO },
-	[DEBUG] = { "debug", ONLY(NEW), 0, TLSF_FLAG_DEBUG },
+	[SIZE] = { "size", BOTH, TLSF_A_SIZE, 0, NULL },
+	[MAX_SIZE] = { "max", BOTH, TLSF_A_MAX_SIZE, 0, "max_size" },
+	[RESERVE] = { "reserve", BOTH, TLSF_A_RESERVE, 0, NULL },
+	[FAIL_EVERY] = { "fail-every", ONLY(SET), TLSF_A_FAIL_EVERY, 0, "fail_every" },
+	[STRICT] = { "strict", ONLY(NEW), 0, TLSF_FLAG_STRICT, NULL },
+	[ZERO] = { "zero", ONLY(NEW), 0, TLSF_FLAG_ZERO, NULL },
+	[DEBUG] = { "debug", ONLY(NEW), 0, TLSF_FLAG_DEBUG, NULL },
 };
 
 struct settings {
@@ -37,7 +38,8 @@ struct settings {
 static int find_keyword(const char *word, int type)
 {
 	for (int i = 0; i < SETTINGS; i++) {
-		if (strcasecmp(word, keywords[i].word))
+		if (strcasecmp(word, keywords[i].word) &&
+		    (!keywords[i].alias || strcasecmp(word, keywords[i].alias)))
 			continue;
 		if (keywords[i].commands >> type & 1)
 			return i;
@@ -159,11 +161,18 @@ int arena_trim(const struct args *args)
 int arena_verify(const struct args *args)
 {
 	const char *arena = arg_arena(args->words[0]);
-	struct json_object *result = object_of("name", arena), *corruption;
+	struct json_object *result = object_of("name", arena), *description, *corruption;
 	int status = EXIT_SUCCESS;
 	struct link link;
 
 	link_open(&link);
+	description = query_arena(&link, arena);
+	if (get_number(description, "pool"))
+		put(result, "pool", json_object_new_boolean(true));
+	if (!args->json)
+		print_pool_heading(description);
+	json_object_put(description);
+
 	corruption = query_corruption(&link, arena);
 	put(result, "ok", json_object_new_boolean(!corruption));
 	if (corruption) {

@@ -21,5 +21,6 @@ int replay_main(const struct args *args);
 int record_main(const struct args *args);
 int fit_main(const struct args *args);
 int monitor_main(const struct args *args);
+int metrics_main(const struct args *args);
 
 #endif /* TLSFCTL_COMMANDS_H */

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/tlsf_netlink.h>
 #include <netlink/genl/genl.h>
+#include <string.h>
 
 #include "clock.h"
 #include "decode.h"
@@ -83,6 +84,36 @@ static struct json_object *from_cells(const struct nlattr *attribute)
 	return json_object_new_string_len(map, count);
 }
 
+static void put_ratio(struct json_object *object, const char *key, __u64 part, __u64 whole)
+{
+	double ratio = whole ? (double)part / whole : 0;
+	struct text rounded;
+
+	snprintf(rounded.text, sizeof(rounded.text), "%.4f", ratio);
+	put(object, key, json_object_new_double_s(ratio, rounded.text));
+}
+
+/* No flag's name is part of another's. */
+bool has_flag(const struct json_object *arena, const char *flag)
+{
+	return strstr(get_text(arena, "flags"), flag);
+}
+
+static void derive_figures(struct json_object *arena)
+{
+	__u64 calls = get_number(arena, "allocs") + get_number(arena, "frees") +
+		      get_number(arena, "failures");
+
+	put_number(arena, "footprint",
+		   get_number(arena, "capacity") + get_number(arena, "metadata"));
+	if (get_text(arena, "max_capacity"))
+		put_ratio(arena, "utilization",
+			  get_number(arena, "used") + get_number(arena, "garbage"),
+			  get_number(arena, "max_capacity"));
+	if (calls && !has_flag(arena, "strict") && !has_flag(arena, "debug"))
+		put_ratio(arena, "hit_rate", calls - MIN(calls, get_number(arena, "locks")), calls);
+}
+
 #define FIELD(type, name, from)	{ .attribute = TLSF_A_##type, .key = name, .convert = from }
 #define NEST(type, name, list)	{ .attribute = TLSF_A_##type, .key = name, .nest = list }
 #define STAT(type, name, ...)	FIELD(STAT_##type, #name, from_u64),
@@ -118,18 +149,26 @@ const struct field arena_fields[] = {
 	FIELD(NAME, "name", from_string),
 	FIELD(ID, "id", from_u32),
 	FIELD(MODULE, "module", from_string),
+	FIELD(POOL, "pool", from_flag),
+	FIELD(GRANULE, "granule", from_u64),
 	FIELD(SIZE, "size", from_u64),
 	FIELD(MAX_SIZE, "max_size", from_u64),
 	FIELD(RESERVE, "reserve", from_u64),
+	FIELD(RESERVE_NOW, "reserve_now", from_u64),
+	FIELD(NMI_RESERVE, "nmi_reserve", from_u64),
+	FIELD(MAX_CAPACITY, "max_capacity", from_u64),
+	FIELD(MAX_REQUEST, "max_request", from_u64),
+	FIELD(LIMITS_TIME, "limits_time_ns", from_u64),
 	FIELD(FLAGS, "flags", from_arena_flags),
 	FIELD(NODE, "node", from_u32),
 	FIELD(FAIL_EVERY, "fail_every", from_u32),
 	FIELD(MANAGED, "managed", from_flag),
+	FIELD(EXTERNAL_ONLY, "external_only", from_flag),
 	FIELD(DESTROYED, "destroyed", from_flag),
 	FIELD(CORRUPTION, "corruption", from_string),
 	NEST(STATS, NULL, stat_fields),
 	NEST(LAST_FAILURE, "last_failure", incident_fields),
-	{}
+	{ .derive = derive_figures }
 };
 
 const struct field event_fields[] = {
@@ -177,7 +216,9 @@ const struct field owner_fields[] = {
 static struct json_object *fill(struct json_object *object, const struct nlattr *attributes,
 				int length, const struct field *fields)
 {
-	for (const struct field *field = fields; field->attribute; field++) {
+	const struct field *field;
+
+	for (field = fields; field->attribute; field++) {
 		struct nlattr *found = nla_find(attributes, length, field->attribute);
 
 		/* A flag's absence is its value. */
@@ -191,6 +232,8 @@ static struct json_object *fill(struct json_object *object, const struct nlattr 
 		else
 			fill(object, nla_data(found), nla_len(found), field->nest);
 	}
+	if (field->derive)
+		field->derive(object);
 	return object;
 }
 

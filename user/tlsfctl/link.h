@@ -16,7 +16,7 @@ struct link {
 
 typedef void link_reply_fn(struct nlmsghdr *reply, void *context);
 
-/* These two end the program if they fail. */
+/* These two end the program if they fail. A link subscribes before it makes any request. */
 void link_open(struct link *link);
 void link_subscribe(struct link *link);
 void link_close(struct link *link);

@@ -18,7 +18,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "arena show", "[NAME]", arena_show, 0, 1, 0,
-	  "List the arenas, or show all of one and why its requests fail." },
+	  "List the arenas, or show all of one, why its requests fail and what would help." },
 	{ "arena add", "NAME size SIZE [max SIZE] [reserve SIZE] [strict] [zero] [debug]",
 	  arena_add, 1, INT_MAX, 0, "Create an arena for stress and replay." },
 	{ "arena set", "NAME [size SIZE] [max SIZE] [reserve SIZE] [fail-every N]",
@@ -42,7 +42,9 @@ static const struct command {
 	{ "replay", "[--arena NAME] [--atomic] [--cpus N] [--burst N] TRACE", replay_main, 1, 1,
 	  OPTION_ARENA | OPTION_ATOMIC | OPTION_CPUS | OPTION_BURST,
 	  "Run a trace in the kernel. With --atomic, no call may sleep." },
-	{ "monitor", "", monitor_main, 0, 0, 0, "Print events as they happen." },
+	{ "monitor", "[NAME]", monitor_main, 0, 1, 0,
+	  "Print events as they happen: those of one arena, or of all." },
+	{ "metrics", "", metrics_main, 0, 0, 0, "Print every arena's figures for Prometheus." },
 	{}
 };
 
@@ -63,6 +65,7 @@ static int print_usage(const struct command *only)
 	     "  -h, --help     print this\n"
 	     "  -V, --version  print the version\n\n"
 	     "SIZE is bytes, or has a binary unit: 4194304, 0x400000, 4096k, 4M, 4MiB.\n"
+	     "max_size is the same as max.\n"
 	     "TRACE is a file, or - for standard input. See tlsfctl(8).");
 	return EXIT_SUCCESS;
 }

@@ -22,6 +22,26 @@ struct text size_text(__u64 bytes)
 	return out;
 }
 
+struct text exact_size_text(__u64 bytes)
+{
+	static const char *const units[] = { "", "K", "M", "G", "T" };
+	size_t unit = 0;
+	struct text out;
+
+	for (; bytes && !(bytes % 1024) && unit + 1 < ARRAY_SIZE(units); unit++)
+		bytes /= 1024;
+	snprintf(out.text, sizeof(out.text), "%llu%s", bytes, units[unit]);
+	return out;
+}
+
+struct text percent_text(double ratio)
+{
+	struct text out;
+
+	snprintf(out.text, sizeof(out.text), "%.1f%%", 100 * ratio);
+	return out;
+}
+
 struct text age_text(__u64 milliseconds)
 {
 	__u64 minutes = milliseconds / 60000;
@@ -77,6 +97,9 @@ static void set_cell(struct libscols_line *line, size_t index, const struct json
 	} else if (text && column->unit == UNIT_MILLISECONDS) {
 		value = age_text(get_number(row, column->key));
 		text = value.text;
+	} else if (text && column->unit == UNIT_RATIO) {
+		value = percent_text(get_ratio(row, column->key));
+		text = value.text;
 	}
 	if (scols_line_set_data(line, index, text))
 		allocated(NULL);
@@ -125,6 +148,13 @@ void print_rate(const char *command, const struct json_object *result)
 	printf("%s: %s in %s s, %llu per second\n", command,
 	       count_text(get_number(result, "ops"), "operation").text, get_text(result, "seconds"),
 	       get_number(result, "ops_per_second"));
+}
+
+void print_pool_heading(const struct json_object *arena)
+{
+	if (get_number(arena, "pool"))
+		printf("%s: a pool, in granules of %s\n", get_text(arena, "name"),
+		       count_text(get_number(arena, "granule"), "byte").text);
 }
 
 void flush_output(void)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <errno.h>
-#include <string.h>
 #include <unistd.h>
 
 #include "query.h"
@@ -60,10 +59,11 @@ struct json_object *query_arena(struct link *link, const char *arena)
 	return query(link, link_request(link, TLSF_CMD_ARENA_GET, 0, arena), arena_fields);
 }
 
-/* No flag's name is part of another's. */
-bool has_flag(const struct json_object *description, const char *flag)
+struct json_object *query_arenas(struct link *link, const char *arena)
 {
-	return strstr(get_text(description, "flags"), flag);
+	int flags = arena ? 0 : NLM_F_DUMP;
+
+	return query_all(link, link_request(link, TLSF_CMD_ARENA_GET, flags, arena), arena_fields);
 }
 
 /* Returns true if the request succeeded, and false if it failed with @tolerated. */
@@ -93,24 +93,27 @@ struct json_object *query_corruption(struct link *link, const char *arena)
 	return allocated(report);
 }
 
-/* Most of the quota that is left: the tables of handles need some too. */
-static __u64 scratch_limit(struct link *link)
+struct json_object *query_quota(struct link *link)
 {
-	struct json_object *quota = query(link, link_request(link, TLSF_CMD_QUOTA_GET, 0, NULL),
-					  quota_fields);
-	__u64 left = get_number(quota, "max_bytes") - get_number(quota, "bytes");
+	return query(link, link_request(link, TLSF_CMD_QUOTA_GET, 0, NULL), quota_fields);
+}
 
-	json_object_put(quota);
+__u64 quota_left(const struct json_object *quota)
+{
+	__u64 max = get_number(quota, "max_bytes");
+	__u64 left = max - MIN(max, get_number(quota, "bytes"));
+
 	return left - left / 8;
 }
 
 static const char *scratch_arena(struct link *link, __u64 peak, bool fixed)
 {
-	__u64 limit = scratch_limit(link);
-	__u64 ceiling = MAX(MIN(4 * peak + SCRATCH_SPARE, limit), SCRATCH_FLOOR);
+	struct json_object *quota = query_quota(link);
+	__u64 ceiling = MAX(MIN(4 * peak + SCRATCH_SPARE, quota_left(quota)), SCRATCH_FLOOR);
 	static char name[TLSF_NAME_MAX + 1];
 	struct nl_msg *request;
 
+	json_object_put(quota);
 	snprintf(name, sizeof(name), "tlsfctl-%d", getpid());
 	request = link_request(link, TLSF_CMD_ARENA_NEW, 0, name);
 	nla_put_u64(request, TLSF_A_SIZE, fixed ? ceiling : SCRATCH_FLOOR);

@@ -13,8 +13,15 @@ struct json_object *query_all(struct link *link, struct nl_msg *request,
 			      const struct field *fields);
 
 struct json_object *query_arena(struct link *link, const char *arena);
-bool has_flag(const struct json_object *description, const char *flag);
 bool arena_exists(struct link *link, const char *arena);
+
+/* An array that holds @arena or, if that is NULL, all arenas. */
+struct json_object *query_arenas(struct link *link, const char *arena);
+
+struct json_object *query_quota(struct link *link);
+
+/* What a new or higher ceiling can have of @quota: metadata and handles need some too. */
+__u64 quota_left(const struct json_object *quota);
 
 /* Returns why the arena is corrupt, as a JSON string, or NULL if it is sound. */
 struct json_object *query_corruption(struct link *link, const char *arena);

@@ -121,7 +121,7 @@ static void describe(FILE *file, const char *prefix, const struct recording *rec
 	if (recording->failures)
 		fprintf(file, "%s%s failed, which the trace leaves out: %s\n", prefix,
 			count_text(recording->failures, "request").text,
-			"raise the arena's max, and record again");
+			"follow 'tlsfctl arena show NAME', and record again");
 	if (recording->lost)
 		fprintf(file, "%s%llu events were lost, so the trace is incomplete: %s\n", prefix,
 			recording->lost, "record to faster storage, or at a higher priority");

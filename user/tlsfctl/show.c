@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <string.h>
 
-#include "clock.h"
+#include "advice.h"
 #include "commands.h"
 #include "print.h"
 #include "query.h"
@@ -11,8 +11,9 @@ static const struct column list_columns[] = {
 	{ "NAME", "name", UNIT_TEXT },
 	{ "MODULE", "module", UNIT_TEXT },
 	{ "CAPACITY", "capacity", UNIT_BYTES },
-	{ "MAX", "ceiling", UNIT_BYTES },
+	{ "MAX", "max_capacity", UNIT_BYTES },
 	{ "USED", "used", UNIT_BYTES },
+	{ "USE%", "utilization", UNIT_RATIO },
 	{ "FREE", "free", UNIT_BYTES },
 	{ "LARGEST", "largest", UNIT_BYTES },
 	{ "FAILURES", "failures", UNIT_COUNT },
@@ -20,15 +21,21 @@ static const struct column list_columns[] = {
 	{}
 };
 
-#define STAT(attribute, name, type)	{ #attribute, #name, UNIT_##type },
+#define STAT(attribute, name, type)	{ NULL, #name, UNIT_##type },
 
-/* One arena has these as rows. */
+/* One arena has these as rows. A title is a note on the value. */
 static const struct column details[] = {
-	{ .key = "size", .unit = UNIT_BYTES },
-	{ .key = "max_size", .unit = UNIT_BYTES },
-	{ .key = "reserve", .unit = UNIT_BYTES },
-	{ .key = "node", .unit = UNIT_COUNT },
-	{ .key = "fail_every", .unit = UNIT_COUNT },
+	{ NULL, "granule", UNIT_BYTES },
+	{ NULL, "size", UNIT_BYTES },
+	{ NULL, "max_size", UNIT_BYTES },
+	{ NULL, "reserve", UNIT_BYTES },
+	{ NULL, "nmi_reserve", UNIT_BYTES },
+	{ NULL, "node", UNIT_COUNT },
+	{ NULL, "fail_every", UNIT_COUNT },
+	{ NULL, "max_capacity", UNIT_BYTES },
+	{ "of max_capacity is used or garbage", "utilization", UNIT_RATIO },
+	{ "of all calls took no lock", "hit_rate", UNIT_RATIO },
+	{ "is all that it costs: capacity and metadata", "footprint", UNIT_BYTES },
 	TLSF_STATS(STAT)
 	{}
 };
@@ -36,22 +43,7 @@ static const struct column details[] = {
 static const struct column detail_columns[] = {
 	{ "", "key", UNIT_TEXT },
 	{ "", "value", UNIT_COUNT },
-	{ "", "rounded", UNIT_TEXT },
-	{}
-};
-
-static const struct cause {
-	const char *counter;
-	const char *meaning;
-	const char *view;	/* the verb that shows more */
-	const char *setting;	/* the one that helps */
-} causes[] = {
-	{ "failed_full", "too little was free, and it could not grow", "owners", "max SIZE" },
-	{ "failed_fragmented", "enough was free, but not in one piece", "map", "max SIZE" },
-	{ "failed_garbage", "the driver had yet to collect its garbage", "map", "max SIZE" },
-	{ "failed_reserve", "the caller could not wait for it to grow", NULL, "reserve SIZE" },
-	{ "failed_contended", "an NMI found it locked, which no limit can help", NULL, NULL },
-	{ "failed_injected", "fail-every made them fail", NULL, "fail-every 0" },
+	{ "", "note", UNIT_TEXT },
 	{}
 };
 
@@ -62,6 +54,8 @@ static struct text state_of(const struct json_object *arena)
 	struct text out = {};
 	FILE *file = allocated(fmemopen(out.text, sizeof(out.text) - 1, "w"));
 
+	if (get_number(arena, "pool"))
+		fputs("pool,", file);
 	for (size_t i = 0; i < json_object_array_length(flags); i++)
 		fprintf(file, "%s,", json_object_get_string(json_object_array_get_idx(flags, i)));
 	if (get_number(arena, "destroyed"))
@@ -79,8 +73,6 @@ static void print_list(struct json_object *arenas)
 		struct json_object *arena = json_object_array_get_idx(arenas, i);
 		struct text state = state_of(arena);
 
-		put_number(arena, "ceiling", get_number(arena, "max_size") ?:
-					     get_number(arena, "size"));
 		put_text(arena, "state", *state.text ? state.text : "-");
 	}
 	if (json_object_array_length(arenas))
@@ -89,21 +81,37 @@ static void print_list(struct json_object *arenas)
 		warnx("there are no arenas");
 }
 
-static struct json_object *detail_row(const struct column *detail, __u64 value)
+static struct text note_on(const struct json_object *arena, const struct column *detail)
+{
+	__u64 value = get_number(arena, detail->key);
+	const char *words = detail->title ?: "";
+	struct text size = {}, note;
+
+	if (detail->unit == UNIT_BYTES && value >= 1024)
+		size = size_text(value);
+	else if (!value && !strcmp(detail->key, "max_size"))
+		words = get_number(arena, "external_only") ? "only its driver adds memory" :
+							     "fixed at size";
+	else if (!value && !strcmp(detail->key, "reserve"))
+		words = "the default";
+	snprintf(note.text, sizeof(note.text), "%.8s%s%s", size.text,
+		 *size.text && *words ? " " : "", words);
+	return note;
+}
+
+static struct json_object *detail_row(const struct json_object *arena, const struct column *detail)
 {
 	struct json_object *row = object_of("key", detail->key);
 
-	put_number(row, "value", value);
-	if (detail->unit == UNIT_BYTES && value >= 1024)
-		put_text(row, "rounded", size_text(value).text);
-	else if (!value && !strcmp(detail->key, "max_size"))
-		put_text(row, "rounded", "fixed at size");
-	else if (!value && !strcmp(detail->key, "reserve"))
-		put_text(row, "rounded", "the default");
+	if (detail->unit == UNIT_RATIO)
+		put_text(row, "value", percent_text(get_ratio(arena, detail->key)).text);
+	else
+		put_number(row, "value", get_number(arena, detail->key));
+	put_text(row, "note", note_on(arena, detail).text);
 	return row;
 }
 
-/* print_failures() has the failures by reason. */
+/* print_advice() has the failures by reason. */
 static void print_details(const struct json_object *arena)
 {
 	struct json_object *rows = allocated(json_object_new_array());
@@ -114,52 +122,26 @@ static void print_details(const struct json_object *arena)
 	       state.text);
 	for (const struct column *detail = details; detail->key; detail++)
 		if (get_text(arena, detail->key) && strncmp(detail->key, "failed_", 7))
-			append(rows, detail_row(detail, get_number(arena, detail->key)));
+			append(rows, detail_row(arena, detail));
 	print_table(rows, detail_columns, false);
 	json_object_put(rows);
 }
 
-static void print_cause(const struct json_object *arena, const struct cause *cause)
+static void print_arena(struct link *link, const struct json_object *arena)
 {
-	const char *name = get_text(arena, "name");
+	struct json_object *quota = query_quota(link);
 
-	printf("\n%s %llu: %s.\n", cause->counter, get_number(arena, cause->counter),
-	       cause->meaning);
-	/* Its name may be another arena's by now. */
-	if (get_number(arena, "destroyed"))
-		return;
-	if (cause->view)
-		printf("  To see more:  tlsfctl arena %s %s\n", cause->view, name);
-	if (cause->setting)
-		printf("  To end it:    tlsfctl arena set %s %s\n", name, cause->setting);
-}
-
-static void print_failures(const struct json_object *arena)
-{
-	const struct json_object *last = json_object_object_get(arena, "last_failure");
-
-	for (const struct cause *cause = causes; cause->counter; cause++)
-		if (get_number(arena, cause->counter))
-			print_cause(arena, cause);
-	if (last)
-		printf("\nLast failure: %llu bytes for %s, %s ago (%s).\n",
-		       get_number(last, "size"), get_text(last, "caller") ?: "unknown",
-		       age_text((now_ns() - get_number(last, "time_ns")) / 1000000).text,
-		       get_text(last, "reason") ?: "unknown");
-}
-
-static void print_arena(const struct json_object *arena)
-{
 	print_details(arena);
 	if (get_text(arena, "corruption"))
 		printf("\nFrozen as corrupt: %s.\n  %s\n", get_text(arena, "corruption"),
 		       "Every request fails, whatever the limits; dmesg has the report.");
 	else
-		print_failures(arena);
+		print_advice(arena, quota);
 	if (get_number(arena, "misuses"))
 		puts("\nCalls were refused as misuse: dmesg names their callers.");
 	if (get_number(arena, "destroyed"))
 		puts("\nDestroyed with live blocks: its memory goes when they are freed.");
+	json_object_put(quota);
 }
 
 int arena_show(const struct args *args)
@@ -169,12 +151,11 @@ int arena_show(const struct args *args)
 	struct link link;
 
 	link_open(&link);
-	arenas = query_all(&link, link_request(&link, TLSF_CMD_ARENA_GET, name ? 0 : NLM_F_DUMP,
-					       name), arena_fields);
+	arenas = query_arenas(&link, name);
 	if (args->json)
 		print_json(stdout, arenas);
 	else if (name)
-		print_arena(json_object_array_get_idx(arenas, 0));
+		print_arena(&link, json_object_array_get_idx(arenas, 0));
 	else
 		print_list(arenas);
 	json_object_put(arenas);

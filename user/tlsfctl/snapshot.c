@@ -2,6 +2,7 @@
 /* The commands that look at every block of an arena: map, classes and owners. */
 #include <string.h>
 
+#include "advice.h"
 #include "commands.h"
 #include "print.h"
 #include "query.h"
@@ -70,36 +71,37 @@ static void print_owners(const struct json_object *owners)
 }
 
 /* Only creation can turn debugging on, so the way there is worth spelling out. */
-static void need_debug(struct link *link, const char *arena)
+static void need_debug(const char *arena, const struct json_object *description)
 {
-	struct json_object *description = query_arena(link, arena);
 	const char *name = get_text(description, "name");
 
-	if (has_flag(description, "debug")) {
-		json_object_put(description);
+	if (has_flag(description, "debug"))
 		return;
-	}
+	if (get_number(description, "destroyed"))
+		errx(EXIT_FAILURE, "%s: it was no debug arena, so it recorded no owners", arena);
 	warnx("%s: only a debug arena records its owners", arena);
 	if (get_number(description, "managed"))
 		errx(EXIT_FAILURE, "add it again with 'debug'");
-	errx(EXIT_FAILURE, "add '%s,debug' to /sys/module/tlsf/parameters/arenas, and reload %s",
-	     name, get_text(description, "module"));
+	errx(EXIT_FAILURE, DEBUG_HINT, name, get_text(description, "module"));
 }
 
 static int show_view(const struct args *args, const struct view *view)
 {
 	const char *arena = arg_arena(args->words[0]);
-	struct json_object *rows;
+	struct json_object *description, *rows;
 	struct nl_msg *request;
 	struct link link;
 
 	link_open(&link);
+	description = query_arena(&link, arena);
 	if (view->command == TLSF_CMD_OWNER_GET)
-		need_debug(&link, arena);
+		need_debug(arena, description);
 	request = link_request(&link, view->command, NLM_F_DUMP, arena);
 	if (view->command == TLSF_CMD_REGION_GET)
 		nla_put_u32(request, TLSF_A_CELLS, MAP_CELLS);
 	rows = query_all(&link, request, view->fields);
+	if (!args->json)
+		print_pool_heading(description);
 	if (args->json)
 		print_json(stdout, rows);
 	else if (json_object_array_length(rows))
@@ -107,6 +109,7 @@ static int show_view(const struct args *args, const struct view *view)
 	else
 		warnx("%s holds no blocks", arena);
 	json_object_put(rows);
+	json_object_put(description);
 	link_close(&link);
 	return EXIT_SUCCESS;
 }
@@ -118,8 +121,7 @@ int arena_map(const struct args *args)
 
 int arena_classes(const struct args *args)
 {
-	return show_view(args,
-			  &(struct view){ TLSF_CMD_CLASS_GET, class_fields, print_classes });
+	return show_view(args, &(struct view){ TLSF_CMD_CLASS_GET, class_fields, print_classes });
 }
 
 int arena_owners(const struct args *args)

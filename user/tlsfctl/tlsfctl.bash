@@ -17,13 +17,13 @@ _tlsfctl_choices()
 	--threads | --ops | --seconds | --seed | --sizes | --cpus | --burst) return ;;
 	esac
 	case $#:$1:$2:$prev in
-	0:*) echo arena stress record fit replay monitor --json --help --version ;;
+	0:*) echo arena stress record fit replay monitor metrics --json --help --version ;;
 	1:arena:*) echo show add set del verify trim map classes owners ;;
 	2:arena:add:*) ;;
-	2:arena:* | 1:record:*) _tlsfctl_arenas ;;
-	*:size | *:max | *:reserve | *:fail-every) ;;
-	*:arena:add:*) echo size max reserve strict zero debug ;;
-	*:arena:set:*) echo size max reserve fail-every ;;
+	2:arena:* | 1:record:* | 1:monitor:*) _tlsfctl_arenas ;;
+	*:size | *:max | *:max_size | *:reserve | *:fail-every) ;;
+	*:arena:add:*) echo size max max_size reserve strict zero debug ;;
+	*:arena:set:*) echo size max max_size reserve fail-every ;;
 	*:stress:*) echo --arena --threads --ops --seconds --seed --sizes ;;
 	*:record:*) echo --seconds --wait ;;
 	*:replay:*) echo --arena --atomic --cpus --burst ;;

@@ -64,6 +64,11 @@ static inline __u64 get_number(const struct json_object *object, const char *key
 	return json_object_get_uint64(json_object_object_get(object, key));
 }
 
+static inline double get_ratio(const struct json_object *object, const char *key)
+{
+	return json_object_get_double(json_object_object_get(object, key));
+}
+
 static inline const char *get_text(const struct json_object *object, const char *key)
 {
 	return json_object_get_string(json_object_object_get(object, key));

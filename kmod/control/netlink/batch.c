@@ -192,6 +192,9 @@ int tlsf_nl_batch(struct sk_buff *request, struct genl_info *info)
 	if (why)
 		return tlsf_nl_error(info->extack, -EINVAL, why);
 	tlsf_arena_info(tlsf_nl_arena(info), &arena);
+	if (arena.pool)
+		return tlsf_nl_error(info->extack, -EPERM,
+				     "only its driver may allocate from a pool");
 	if (!(arena.flags & TLSF_ARENA_USER))
 		return tlsf_nl_error(info->extack, -EPERM,
 				     "the arena's module has not opened it to netlink clients");

@@ -60,7 +60,22 @@ static int put_config(struct sk_buff *skb, const struct tlsf_arena_info *info)
 	    nla_put_u32(skb, TLSF_A_FLAGS, info->flags) ||
 	    nla_put_u32(skb, TLSF_A_FAIL_EVERY, info->fail_every) ||
 	    (info->node != NUMA_NO_NODE && nla_put_u32(skb, TLSF_A_NODE, info->node)) ||
+	    (info->pool && (nla_put_flag(skb, TLSF_A_POOL) ||
+			    nla_put_u64_64bit(skb, TLSF_A_GRANULE, info->granule, TLSF_A_PAD))) ||
 	    (tlsf_nl_is_managed(info) && nla_put_flag(skb, TLSF_A_MANAGED)))
+		return -EMSGSIZE;
+	return 0;
+}
+
+/* What the limits come to, for a client that has to say whether a change would help. */
+static int put_bounds(struct sk_buff *skb, const struct tlsf_arena_info *info)
+{
+	if (nla_put_u64_64bit(skb, TLSF_A_MAX_CAPACITY, info->max_capacity, TLSF_A_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_MAX_REQUEST, info->max_request, TLSF_A_PAD) ||
+	    nla_put_u64_64bit(skb, TLSF_A_RESERVE_NOW, info->reserve_now, TLSF_A_PAD) ||
+	    (info->external_only && nla_put_flag(skb, TLSF_A_EXTERNAL_ONLY)) ||
+	    (info->limits_time_ns &&
+	     nla_put_u64_64bit(skb, TLSF_A_LIMITS_TIME, info->limits_time_ns, TLSF_A_PAD)))
 		return -EMSGSIZE;
 	return 0;
 }
@@ -70,7 +85,7 @@ static int put_arena(struct sk_buff *skb, void *arena)
 	struct tlsf_arena_info info;
 
 	tlsf_arena_info(arena, &info);
-	if (put_config(skb, &info) ||
+	if (put_config(skb, &info) || put_bounds(skb, &info) ||
 	    (info.destroyed && nla_put_flag(skb, TLSF_A_DESTROYED)) ||
 	    (info.corruption && nla_put_string(skb, TLSF_A_CORRUPTION, info.corruption)) ||
 	    (info.last_failure.time_ns &&

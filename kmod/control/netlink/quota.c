@@ -1,17 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The one limit on the memory that all netlink clients together can pin. */
 #include <linux/atomic.h>
-#include <linux/highmem.h>
 #include <linux/mm.h>
 
 #include "netlink.h"
 
 static atomic_long_t used;
 
-/* High memory is left out, so that this fits a long. */
 unsigned long tlsf_quota_max(void)
 {
-	return (totalram_pages() - totalhigh_pages()) / 2 * PAGE_SIZE;
+	return round_down(tlsf_kernel_ram() / 2, PAGE_SIZE);
 }
 
 unsigned long tlsf_quota_used(void)
