@@ -3,7 +3,14 @@
 #include "tlsf_alloc.h"
 
 /* Blocks tried on one list. */
-#define TLSF_PROBES 4
+#define TLSF_PROBES	4
+
+/*
+ * A small request takes the remainder without looking for a better fit. After
+ * this many in a row, the next one looks, so that smaller holes get used.
+ */
+#define TLSF_SMALL	512
+#define TLSF_CREDIT	64
 
 static TLSF_INLINE bool fits(const struct tlsf_block *block, size_t have, size_t size, size_t align)
 {
@@ -16,6 +23,11 @@ static TLSF_INLINE bool block_fits(const struct tlsf_heap *heap, tlsf_off_t at, 
 	return at && fits(tlsf_at(heap, at), tlsf_free_size(tlsf_at(heap, at)), size, align);
 }
 
+static TLSF_INLINE bool remainder_fits(const struct tlsf_heap *heap, size_t size, size_t align)
+{
+	return fits(tlsf_at(heap, heap->remainder), tlsf_remainder_size(heap), size, align);
+}
+
 /* Halves @most until @have holds it. The caller knows that some step will. */
 static TLSF_INLINE size_t run_within(size_t have, size_t most)
 {
@@ -24,132 +36,259 @@ static TLSF_INLINE size_t run_within(size_t have, size_t most)
 	return most;
 }
 
-static TLSF_INLINE struct tlsf_block *claim(struct tlsf_heap *heap, struct tlsf_block *block,
-					    size_t size, bool follows_free, tlsf_word_t state)
+static TLSF_INLINE void *claim(struct tlsf_heap *heap, struct tlsf_block *block, size_t size,
+			       bool follows_free, tlsf_word_t state)
 {
 	tlsf_count_used(heap, size);
 	tlsf_write_used(heap, block, size, follows_free, state);
-	tlsf_assume(block);
-	return block;
+	return tlsf_payload(block);
 }
 
-static TLSF_INLINE struct tlsf_block *bump(struct tlsf_heap *heap, size_t size)
+static TLSF_INLINE bool sound(struct tlsf_heap *heap, tlsf_off_t listed)
 {
-	struct tlsf_block *block = tlsf_at(heap, heap->tail);
-
-	heap->tail = (tlsf_link_t)tlsf_after(heap->tail, size);
-	return block;
-}
-
-static TLSF_INLINE bool sound(struct tlsf_heap *heap, const struct tlsf_block *listed)
-{
-	if (tlsf_listed_ok(listed))
+	if (tlsf_listed_ok(tlsf_at(heap, listed)))
 		return true;
 	tlsf_damaged(heap, TLSF_BAD_TAG);
 	return false;
 }
 
-/* Cuts from any listed block, or from the tail, that is known to fit. */
-static struct tlsf_block *cut(struct tlsf_heap *restrict heap, tlsf_off_t at, size_t size,
-			      size_t align)
+/* The remainder competes as a listed block of its size would. @list may be TLSF_NO_LIST. */
+static TLSF_INLINE bool remainder_is_smaller(const struct tlsf_heap *heap, size_t list)
 {
-	struct tlsf_block *start = tlsf_at(heap, at);
-	size_t padding = tlsf_padding(start, align), taken = padding + size;
-
-	if (at == heap->tail) {
-		bump(heap, taken);
-	} else if (sound(heap, start)) {
-		tlsf_unlist(heap, start);
-		tlsf_leave_rest(heap, tlsf_beyond(start, taken), tlsf_free_size(start) - taken);
-	} else {
-		return NULL;
-	}
-	if (padding)
-		tlsf_enlist(heap, start, padding);
-	return claim(heap, tlsf_beyond(start, padding), size, padding, tlsf_aligned_state(align));
-}
-
-/* The last resort: a few blocks of the request's own list, which may all be too small. */
-static TLSF_OUTLINE struct tlsf_block *probe_own_list(struct tlsf_heap *heap, size_t size)
-{
-	tlsf_off_t at = heap->head[tlsf_list_of(size)];
-
-	for (unsigned int i = 1; at && i < TLSF_PROBES && sound(heap, tlsf_at(heap, at)); i++) {
-		at = tlsf_at(heap, at)->next;
-		if (block_fits(heap, at, size, 1))
-			return cut(heap, at, size, 1);
-	}
-	return NULL;
+	return list == TLSF_NO_LIST ||
+	       tlsf_remainder_size(heap) < tlsf_at(heap, heap->head[list])->size;
 }
 
 /*
- * Once promoted, the tail competes as a free block of its size would. Were it
- * always last, a light load would keep some otherwise empty region in use.
+ * An allocation is a chain of short functions, each of which jumps to the next, so
+ * that none has registers to save. They give the payload, or NULL, which adds to the
+ * heap's failures if the request is "counted". This is tlsf_enlist() as the last link.
  */
-static TLSF_INLINE bool tail_is_smaller(const struct tlsf_heap *heap, tlsf_off_t at)
+static TLSF_OUTLINE void *enlist_and_give(struct tlsf_heap *restrict heap, size_t size,
+					  tlsf_off_t at, void *ptr)
 {
-	return tlsf_unlikely(tlsf_tail_size(heap) <= tlsf_free_size(tlsf_at(heap, at)));
+	__tlsf_enlist(heap, at, size);
+	return ptr;
 }
 
-/* Takes the first block of @list, or as much of it as a run of @size wants. */
-static TLSF_INLINE struct tlsf_block *split(struct tlsf_heap *heap, size_t list, size_t size,
-					    bool run)
+/* The @left bytes at @rest are what a split has left of a listed block. */
+static TLSF_INLINE void *leave_remainder(struct tlsf_heap *heap, tlsf_off_t rest, size_t left,
+					 void *ptr)
 {
-	struct tlsf_block *block = tlsf_at(heap, heap->head[list]);
-	size_t have = tlsf_free_size(block);
-
-	if (!sound(heap, block))
-		return NULL;
-	tlsf_behead(heap, list, block->next);
-	if (run)
-		size = run_within(have, size);
-	claim(heap, block, size, false, 0);
-	tlsf_leave_rest(heap, tlsf_beyond(block, size), have - size);
-	return block;
-}
-
-/* The first block of @size's own list if that fits, else of the next list in use. */
-static TLSF_INLINE struct tlsf_block *take(struct tlsf_heap *heap, size_t size, size_t most,
-					   bool run)
-{
-	size_t list = tlsf_list_of(size);
-	tlsf_off_t at = heap->head[list];
-
-	if (!at || tlsf_at(heap, at)->size < size) {
-		list = tlsf_list_after(heap, list);
-		if (list == TLSF_NO_LIST || tail_is_smaller(heap, heap->head[list]) ||
-		    tlsf_unlikely(!heap->recent)) {
-			if (tlsf_likely(tlsf_tail_size(heap) >= size)) {
-				size = run ? run_within(tlsf_tail_size(heap), most) : size;
-				return claim(heap, bump(heap, size), size, false, 0);
-			}
-			if (list == TLSF_NO_LIST)
-				return probe_own_list(heap, size);
-		}
+	if (left >= TLSF_MIN_BLOCK) {
+		left = tlsf_swap_remainder(heap, rest, tlsf_after(rest, left), &rest);
+		return enlist_and_give(heap, left, rest, ptr);
 	}
-	return split(heap, list, run ? most : size, run);
+	if (left)
+		tlsf_write_unlisted(tlsf_at(heap, rest), left);
+	else
+		tlsf_set_follows_free(tlsf_at(heap, rest), false);
+	return ptr;
 }
 
-struct tlsf_block *tlsf_block_alloc(struct tlsf_heap *restrict heap, size_t size)
+static TLSF_OUTLINE void *cut_first(struct tlsf_heap *restrict heap, size_t size, size_t list)
 {
-	return take(heap, size, size, false);
+	tlsf_off_t at = *tlsf_head(heap, list);
+	struct tlsf_block *block = tlsf_at(heap, at);
+	size_t left;
+	void *ptr;
+
+	if (!sound(heap, at))
+		return NULL;
+	tlsf_pop(heap, list, block, at);
+	tlsf_opaque();
+	left = tlsf_free_size(block) - size;
+	ptr = claim(heap, block, size, false, 0);
+	return leave_remainder(heap, tlsf_after(at, size), left, ptr);
+}
+
+static TLSF_INLINE void *cut_remainder(struct tlsf_heap *heap, size_t size)
+{
+	void *ptr = claim(heap, tlsf_at(heap, heap->remainder), size, false, 0);
+
+	tlsf_trim_remainder(heap, size);
+	return ptr;
+}
+
+/* For a block of the request's own list. Its rest is too small for a good remainder. */
+static TLSF_OUTLINE void *cut_own_list(struct tlsf_heap *restrict heap, size_t size, tlsf_off_t at)
+{
+	struct tlsf_block *block = tlsf_at(heap, at);
+	size_t left;
+	void *ptr;
+
+	if (!sound(heap, at))
+		return NULL;
+	tlsf_unlink(heap, block, at);
+	tlsf_opaque();
+	left = tlsf_free_size(block) - size;
+	ptr = claim(heap, block, size, false, 0);
+	if (left)
+		return enlist_and_give(heap, left, tlsf_after(at, size), ptr);
+	tlsf_set_follows_free(tlsf_beyond(block, size), false);
+	return ptr;
+}
+
+/* The last resort: a few more blocks of the request's own list, whose first is at @at. */
+static TLSF_OUTLINE void *probe_own_list(struct tlsf_heap *restrict heap, size_t size, bool counted,
+					 tlsf_off_t at)
+{
+#pragma GCC unroll 3
+	for (unsigned int i = 1; i < TLSF_PROBES; i++) {
+		if (!at || !sound(heap, at))
+			break;
+		at = tlsf_at(heap, at)->next;
+		if (at && tlsf_at(heap, at)->size > size)
+			return cut_own_list(heap, size, at);
+	}
+	return counted ? tlsf_count_failure(heap) : NULL;
+}
+
+/* Takes the smaller of the remainder and the first block on a list after @own. */
+static TLSF_INLINE void *best_fit(struct tlsf_heap *heap, size_t size, size_t own, bool counted)
+{
+	size_t list = tlsf_list_after(heap, own);
+
+	if (tlsf_remainder_size(heap) >= size && remainder_is_smaller(heap, list))
+		return cut_remainder(heap, size);
+	if (tlsf_unlikely(list == TLSF_NO_LIST))
+		return probe_own_list(heap, size, counted, heap->head[own]);
+	/* A large block's rest may well be a poor place for small ones. */
+	if (size >= TLSF_SMALL)
+		heap->credit = 0;
+	return cut_first(heap, size, list);
+}
+
+static TLSF_INLINE bool can_bump(struct tlsf_heap *heap, size_t size)
+{
+	return tlsf_likely(tlsf_remainder_size(heap) > size) && tlsf_likely(--heap->credit >= 0);
+}
+
+static TLSF_INLINE void *bump(struct tlsf_heap *heap, size_t size)
+{
+	tlsf_off_t at = heap->remainder;
+
+	heap->remainder = (tlsf_link_t)tlsf_after(at, size);
+	return claim(heap, tlsf_at(heap, at), size, false, 0);
+}
+
+static TLSF_OUTLINE void *alloc_exact_slow(struct tlsf_heap *restrict heap, size_t size,
+					   bool counted)
+{
+	tlsf_assume(size < TLSF_LINEAR_LIMIT);
+	heap->credit = TLSF_CREDIT;
+	return best_fit(heap, size, tlsf_linear_list(size), counted);
+}
+
+/* For a size that has a list to itself. */
+static TLSF_INLINE void *alloc_exact(struct tlsf_heap *heap, size_t size, bool counted)
+{
+	size_t list = tlsf_linear_list(size);
+	tlsf_off_t at = *tlsf_head(heap, list);
+	struct tlsf_block *block = tlsf_at(heap, at);
+
+	if (!at && can_bump(heap, size))
+		return bump(heap, size);
+	if (!at)
+		return alloc_exact_slow(heap, size, counted);
+	if (!sound(heap, at))
+		return NULL;
+	tlsf_pop(heap, list, block, at);
+	tlsf_set_follows_free(tlsf_beyond(block, size), false);
+	return claim(heap, block, size, false, 0);
+}
+
+static TLSF_OUTLINE void *alloc_inexact(struct tlsf_heap *restrict heap, size_t size, bool counted)
+{
+	size_t list;
+	tlsf_off_t at;
+
+	tlsf_assume(!tlsf_has_own_list(size));
+	list = tlsf_list_of(size);
+	at = heap->head[list];
+	if (at && tlsf_at(heap, at)->size > size)
+		return cut_own_list(heap, size, at);
+	if (size < TLSF_SMALL) {
+		if (can_bump(heap, size))
+			return bump(heap, size);
+		heap->credit = TLSF_CREDIT;
+	}
+	return best_fit(heap, size, list, counted);
+}
+
+static TLSF_INLINE void *alloc(struct tlsf_heap *heap, size_t size, bool counted)
+{
+	if (!tlsf_has_own_list(size))
+		return alloc_inexact(heap, size, counted);
+	return alloc_exact(heap, size, counted);
+}
+
+void *__tlsf_block_alloc(struct tlsf_heap *restrict heap, size_t size)
+{
+	return alloc(heap, size, false);
 }
 
 struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *restrict heap, size_t size, size_t most)
 {
-	return take(heap, size, most, true);
+	size_t list = tlsf_list_of(size), have = tlsf_remainder_size(heap);
+	tlsf_off_t first = heap->head[list];
+
+	if (!block_fits(heap, first, size, 1)) {
+		list = tlsf_list_after(heap, list);
+		if (have >= size && remainder_is_smaller(heap, list))
+			return tlsf_block_of(cut_remainder(heap, run_within(have, most)));
+		if (list == TLSF_NO_LIST)
+			return tlsf_block_or_null(probe_own_list(heap, size, false, first));
+	}
+	have = tlsf_free_size(tlsf_at(heap, heap->head[list]));
+	heap->credit = 0;
+	return tlsf_block_or_null(cut_first(heap, run_within(have, most), list));
+}
+
+static TLSF_INLINE void *claim_aligned(struct tlsf_heap *heap, tlsf_off_t at, size_t padding,
+				       size_t size, size_t align)
+{
+	return claim(heap, tlsf_at(heap, tlsf_after(at, padding)), size, padding,
+		     tlsf_aligned_state(align));
+}
+
+/* These two cut from a block that is known to fit. */
+static TLSF_OUTLINE void *cut_remainder_aligned(struct tlsf_heap *restrict heap, size_t size,
+						size_t align)
+{
+	tlsf_off_t at = heap->remainder;
+	size_t padding = tlsf_padding(tlsf_at(heap, at), align);
+
+	tlsf_trim_remainder(heap, padding + size);
+	return enlist_and_give(heap, padding, at, claim_aligned(heap, at, padding, size, align));
+}
+
+static TLSF_OUTLINE void *cut_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align,
+				      tlsf_off_t at)
+{
+	struct tlsf_block *block = tlsf_at(heap, at);
+	size_t padding = tlsf_padding(block, align), left = tlsf_free_size(block) - padding - size;
+	void *ptr;
+
+	if (!sound(heap, at))
+		return NULL;
+	tlsf_unlink(heap, block, at);
+	heap->credit = 0;
+	ptr = claim_aligned(heap, at, padding, size, align);
+	if (padding)
+		ptr = enlist_and_give(heap, padding, at, ptr);
+	return leave_remainder(heap, tlsf_after(at, padding + size), left, ptr);
 }
 
 static TLSF_INLINE bool head_fits(const struct tlsf_heap *heap, size_t list, size_t size,
 				  size_t align)
 {
-	return list != TLSF_NO_LIST && block_fits(heap, heap->head[list], size, align);
+	return list < TLSF_NO_LIST && block_fits(heap, heap->head[list], size, align);
 }
 
 /*
  * A block under @size + @align fits by chance, and more likely the larger it
- * is. So the lists tried go up in steps, to one on which every block fits. The
- * block last freed is tried on the way, as it may have held the same request.
+ * is. So the lists tried go up in two steps, to one on which every block fits.
  */
 static TLSF_INLINE size_t find_aligned(const struct tlsf_heap *heap, size_t size, size_t align)
 {
@@ -157,31 +296,46 @@ static TLSF_INLINE size_t find_aligned(const struct tlsf_heap *heap, size_t size
 
 	if (head_fits(heap, list, size, align))
 		return list;
-	for (size_t slack = align / 4; slack < align; slack *= 2) {
-		list = tlsf_list_after(heap, tlsf_list_of(size + slack - TLSF_GRAIN));
-		if (head_fits(heap, list, size, align))
-			return list;
-	}
-	if (heap->recent && head_fits(heap, heap->recent - 1U, size, align))
-		return heap->recent - 1U;
+	list = tlsf_list_after(heap, tlsf_list_of(size + align / 2 - TLSF_GRAIN));
+	if (head_fits(heap, list, size, align))
+		return list;
 	list = tlsf_list_of(size + (align - TLSF_GRAIN));
 	return head_fits(heap, list, size, align) ? list : tlsf_list_after(heap, list);
 }
 
-struct tlsf_block *tlsf_block_alloc_aligned(struct tlsf_heap *restrict heap, size_t size,
-					    size_t align)
+/*
+ * The last resort. A block that is freed from a row of its like leaves itself and
+ * the padding on both sides, so a few blocks of that size and one larger are tried.
+ */
+static TLSF_OUTLINE void *probe_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align)
 {
-	tlsf_off_t at;
+	size_t list = tlsf_list_of(size + 2 * (-size & (align - 1)));
+	tlsf_off_t at = heap->head[list];
+
+	for (unsigned int i = 0; at && i < TLSF_PROBES; i++) {
+		if (block_fits(heap, at, size, align))
+			return cut_aligned(heap, size, align, at);
+		if (!sound(heap, at))
+			return NULL;
+		at = tlsf_at(heap, at)->next;
+	}
+	list = tlsf_list_after(heap, list);
+	if (!head_fits(heap, list, size, align))
+		return NULL;
+	return cut_aligned(heap, size, align, heap->head[list]);
+}
+
+void *__tlsf_block_alloc_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align)
+{
 	size_t list;
 
-	if (align <= TLSF_GRAIN)
-		return tlsf_block_alloc(heap, size);
+	tlsf_assume(align > TLSF_GRAIN);
 	list = find_aligned(heap, size, align);
-	at = list == TLSF_NO_LIST ? 0 : heap->head[list];
-	if ((!at || tail_is_smaller(heap, at)) &&
-	    fits(tlsf_at(heap, heap->tail), tlsf_tail_size(heap), size, align))
-		at = heap->tail;
-	return at ? cut(heap, at, size, align) : NULL;
+	if (remainder_fits(heap, size, align) && remainder_is_smaller(heap, list))
+		return cut_remainder_aligned(heap, size, align);
+	if (tlsf_unlikely(list == TLSF_NO_LIST))
+		return probe_aligned(heap, size, align);
+	return cut_aligned(heap, size, align, heap->head[list]);
 }
 
 /* Whether the block that a search stopped at is still on its list. */
@@ -189,21 +343,28 @@ static bool search_can_resume(const struct tlsf_heap *heap, const struct tlsf_se
 {
 	const struct tlsf_block *block = tlsf_at(heap, search->at);
 
-	return search->at && search->at == heap->cursor && search->at != heap->tail &&
+	return search->at && search->at == heap->cursor && !tlsf_is_remainder(heap, search->at) &&
 	       tlsf_is_free(block) && tlsf_is_listed(block) &&
 	       tlsf_list_of(tlsf_free_size(block)) == search->list;
+}
+
+static struct tlsf_block *end_search(struct tlsf_heap *heap, struct tlsf_search *search,
+				     tlsf_off_t at)
+{
+	search->list = TLSF_NO_LIST;
+	heap->cursor = 0;
+	if (tlsf_is_remainder(heap, at))
+		return tlsf_block_of(cut_remainder_aligned(heap, search->size, search->align));
+	return tlsf_block_or_null(cut_aligned(heap, search->size, search->align, at));
 }
 
 struct tlsf_block *tlsf_search_step(struct tlsf_heap *heap, struct tlsf_search *search)
 {
 	tlsf_off_t at = search_can_resume(heap, search) ? search->at : heap->head[search->list];
 
-	if (block_fits(heap, at, search->size, search->align)) {
-		search->list = TLSF_NO_LIST;
-		heap->cursor = 0;
-		return cut(heap, at, search->size, search->align);
-	}
-	if (at && !sound(heap, tlsf_at(heap, at))) {
+	if (block_fits(heap, at, search->size, search->align))
+		return end_search(heap, search, at);
+	if (at && !sound(heap, at)) {
 		search->list = TLSF_NO_LIST;
 		return NULL;
 	}
@@ -211,6 +372,9 @@ struct tlsf_block *tlsf_search_step(struct tlsf_heap *heap, struct tlsf_search *
 	heap->cursor = (tlsf_link_t)search->at;
 	if (!search->at)
 		search->list = tlsf_list_after(heap, search->list);
+	/* Between two steps, a candidate may have been merged into the remainder. */
+	if (search->list == TLSF_NO_LIST && remainder_fits(heap, search->size, search->align))
+		return end_search(heap, search, heap->remainder);
 	return NULL;
 }
 
@@ -225,11 +389,29 @@ struct tlsf_block *tlsf_block_search(struct tlsf_heap *heap, size_t size, size_t
 	return block;
 }
 
+/* The requests that have a list to themselves, and need no rounding up to the least block. */
+#define FIRST_EXACT	(TLSF_MIN_BLOCK - TLSF_HEADER - TLSF_GRAIN + 1)
+#define END_EXACT	(TLSF_LINEAR_LIMIT - TLSF_HEADER - TLSF_GRAIN + 1)
+
+static TLSF_INLINE void *alloc_request(struct tlsf_heap *heap, size_t request)
+{
+	size_t size = TLSF_ROUND(request + TLSF_HEADER);
+
+	if (tlsf_likely(request - FIRST_EXACT < END_EXACT - FIRST_EXACT)) {
+		tlsf_assume(size < TLSF_LINEAR_LIMIT);
+		return alloc(heap, size, true);
+	}
+	if (request - END_EXACT < TLSF_MAX_REQUEST - END_EXACT + 1)
+		return alloc_inexact(heap, size, true);
+	return tlsf_possible(request) ? alloc(heap, TLSF_MIN_BLOCK, true) : NULL;
+}
+
 void *tlsf_heap_alloc(struct tlsf_heap *restrict heap, size_t size)
 {
-	if (tlsf_unlikely(!tlsf_possible(size)))
-		return NULL;
-	return tlsf_hand_out(heap, take(heap, tlsf_size_for(size), 0, false));
+	void *ptr = alloc_request(heap, size);
+
+	tlsf_diagnose(heap);
+	return ptr;
 }
 
 void *tlsf_heap_alloc_aligned(struct tlsf_heap *heap, size_t size, size_t align)

@@ -17,8 +17,30 @@ struct tlsf_search {
 	tlsf_off_t at;		/* the next candidate, or 0 for the first on @list */
 };
 
-struct tlsf_block *tlsf_block_alloc(struct tlsf_heap *heap, size_t size);
-struct tlsf_block *tlsf_block_alloc_aligned(struct tlsf_heap *heap, size_t size, size_t align);
+/* These give a payload, and do not count a failure. Ports use the two below. */
+void *__tlsf_block_alloc(struct tlsf_heap *heap, size_t size);
+void *__tlsf_block_alloc_aligned(struct tlsf_heap *heap, size_t size, size_t align);
+
+static TLSF_INLINE struct tlsf_block *tlsf_block_or_null(const void *ptr)
+{
+	if (tlsf_unlikely(!ptr))
+		return NULL;
+	tlsf_assume(tlsf_block_of(ptr));
+	return tlsf_block_of(ptr);
+}
+
+static TLSF_INLINE struct tlsf_block *tlsf_block_alloc(struct tlsf_heap *heap, size_t size)
+{
+	return tlsf_block_or_null(__tlsf_block_alloc(heap, size));
+}
+
+static TLSF_INLINE struct tlsf_block *tlsf_block_alloc_aligned(struct tlsf_heap *heap, size_t size,
+							       size_t align)
+{
+	if (align <= TLSF_GRAIN)
+		return tlsf_block_alloc(heap, size);
+	return tlsf_block_or_null(__tlsf_block_alloc_aligned(heap, size, align));
+}
 
 /* One block of @size times a power of two, up to @most, from where one of @size fits best. */
 struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *heap, size_t size, size_t most);
@@ -30,11 +52,15 @@ struct tlsf_block *tlsf_block_search(struct tlsf_heap *heap, size_t size, size_t
 /* Frees a used block in any state, which the caller has checked. */
 enum tlsf_status tlsf_block_free(struct tlsf_heap *heap, struct tlsf_block *block);
 
-/* Frees @size bytes of a used block's end, at @rest. */
-enum tlsf_status tlsf_block_free_rest(struct tlsf_heap *heap, struct tlsf_block *rest, size_t size);
+/* Frees the last @size bytes of a used block, from @rest on. */
+enum tlsf_status tlsf_block_free_rest(struct tlsf_heap *heap, tlsf_off_t rest, size_t size);
 
-/* Changes a used block's size where it is. */
-enum tlsf_status tlsf_block_resize(struct tlsf_heap *heap, struct tlsf_block *block, size_t size);
+/* Makes the @size bytes at @at a free block. Its neighbours are not told. Gives TLSF_OK. */
+enum tlsf_status tlsf_enlist(struct tlsf_heap *heap, tlsf_off_t at, size_t size);
+
+/* The halves of tlsf_block_resize(). To extend takes a block that free space follows. */
+enum tlsf_status tlsf_block_shorten(struct tlsf_heap *heap, struct tlsf_block *block, size_t size);
+enum tlsf_status tlsf_block_extend(struct tlsf_heap *heap, struct tlsf_block *block, size_t size);
 
 /*
  * Grows a block backwards, to at least @size, and gives its new header. The
@@ -58,51 +84,110 @@ static TLSF_INLINE void tlsf_count_used(struct tlsf_heap *heap, size_t size)
 		heap->peak = heap->used;
 }
 
-/* What is left of a free block starts at @rest, unless @size is 0. */
-static TLSF_INLINE void tlsf_leave_rest(struct tlsf_heap *heap, struct tlsf_block *rest,
-					size_t size)
+static TLSF_INLINE bool tlsf_is_remainder(const struct tlsf_heap *heap, tlsf_off_t at)
 {
-	if (size)
-		tlsf_enlist(heap, rest, size);
-	else
-		tlsf_set_follows_free(rest, false);
+	return (tlsf_link_t)at == heap->remainder;
 }
 
-/* Finds and checks the free block that @block follows. */
+/* Makes the free space from @start to @end the remainder. The caller lists the old one. */
+static TLSF_INLINE size_t tlsf_swap_remainder(struct tlsf_heap *heap, tlsf_off_t start,
+					      tlsf_off_t end, tlsf_off_t *old)
+{
+	size_t size = tlsf_remainder_size(heap);
+
+	*old = heap->remainder;
+	heap->remainder = (tlsf_link_t)start;
+	heap->remainder_end = (tlsf_link_t)end;
+	return size;
+}
+
+/* Uses up the first @size bytes of the remainder, which has as many. */
+static TLSF_INLINE void tlsf_trim_remainder(struct tlsf_heap *heap, size_t size)
+{
+	tlsf_off_t start = tlsf_after(heap->remainder, size);
+
+	heap->remainder = (tlsf_link_t)start;
+	if (tlsf_likely((tlsf_link_t)start != heap->remainder_end))
+		return;
+	heap->remainder = 0;
+	heap->remainder_end = 0;
+	tlsf_set_follows_free(tlsf_at(heap, start), false);
+}
+
+/* Changes a used block's size where it is. */
+static TLSF_INLINE enum tlsf_status tlsf_block_resize(struct tlsf_heap *heap,
+						      struct tlsf_block *block, size_t size)
+{
+	size_t have = tlsf_size(block);
+	struct tlsf_block *next = tlsf_beyond(block, have);
+
+	if (size <= have)
+		return size < have ? tlsf_block_shorten(heap, block, size) : TLSF_OK;
+	if (!tlsf_is_remainder(heap, tlsf_offset(heap, next)) && !tlsf_is_free(next))
+		return TLSF_NO_ROOM;
+	return tlsf_block_extend(heap, block, size);
+}
+
+/* Finds and checks the free block before @block, if that is not the remainder. Moves *@at to it. */
 static TLSF_INLINE enum tlsf_status tlsf_check_before(struct tlsf_heap *heap,
 						      const struct tlsf_block *block,
-						      struct tlsf_block **prev)
+						      tlsf_off_t *at, struct tlsf_block **prev)
 {
-	if (!tlsf_free_before(heap, block, prev))
+	if (!tlsf_free_before(heap, block, at, prev))
 		return tlsf_damaged(heap, TLSF_BAD_FOOTER);
 	return tlsf_free_ok(*prev) ? TLSF_OK : tlsf_damaged(heap, TLSF_BAD_TAG);
 }
 
-static TLSF_INLINE bool tlsf_is_tail(const struct tlsf_heap *heap, const struct tlsf_block *block)
+/* Gives the start of the free space before the block at @at, or @at if there is none. */
+static TLSF_INLINE enum tlsf_status tlsf_space_before(struct tlsf_heap *heap, tlsf_off_t at,
+						      tlsf_off_t *start)
 {
-	return tlsf_offset(heap, block) == heap->tail;
+	struct tlsf_block *prev;
+
+	*start = at == heap->remainder_end ? heap->remainder : at;
+	if (*start != at || !tlsf_follows_free(tlsf_at(heap, at)))
+		return TLSF_OK;
+	return tlsf_check_before(heap, tlsf_at(heap, at), start, &prev);
 }
 
-/* The headers within the @size bytes of @block are gone: moves a cursor that was on one. */
+/* Withdraws that free space, for a caller that rewrites the header at @end. */
+static TLSF_INLINE void tlsf_withdraw(struct tlsf_heap *heap, tlsf_off_t start, tlsf_off_t end)
+{
+	if (tlsf_is_remainder(heap, start))
+		tlsf_trim_remainder(heap, tlsf_distance(start, end));
+	else if (start != end)
+		tlsf_unlist(heap, tlsf_at(heap, start), start);
+}
+
+/* The headers after @start and before @end are gone: moves a cursor that was on one. */
+static TLSF_INLINE void tlsf_move_cursor(struct tlsf_heap *heap, tlsf_off_t start, tlsf_off_t end)
+{
+	if (tlsf_unlikely(heap->cursor) &&
+	    tlsf_distance(start, heap->cursor) - 1 < tlsf_distance(start, end))
+		heap->cursor = (tlsf_link_t)end;
+}
+
+/* The same, for the headers within the @size bytes of @block. */
 static TLSF_INLINE void tlsf_absorbed(struct tlsf_heap *heap, const struct tlsf_block *block,
 				      size_t size)
 {
 	tlsf_off_t start = tlsf_offset(heap, block);
 
-	if (tlsf_unlikely(heap->cursor) && heap->cursor != start &&
-	    tlsf_distance(start, heap->cursor) < size)
-		heap->cursor = (tlsf_link_t)tlsf_after(start, size);
+	tlsf_move_cursor(heap, start, tlsf_after(start, size));
+}
+
+static TLSF_INLINE void *tlsf_count_failure(struct tlsf_heap *heap)
+{
+	if (heap->failures != (tlsf_tally_t)-1)
+		heap->failures++;
+	return NULL;
 }
 
 /* Ends a public call that was to allocate @block. */
 static TLSF_INLINE void *tlsf_hand_out(struct tlsf_heap *heap, struct tlsf_block *block)
 {
 	tlsf_diagnose(heap);
-	if (tlsf_likely(block))
-		return tlsf_payload(block);
-	if (heap->failures != (tlsf_tally_t)-1)
-		heap->failures++;
-	return NULL;
+	return tlsf_likely(block) ? tlsf_payload(block) : tlsf_count_failure(heap);
 }
 
 #endif /* TLSF_ALLOC_H */

@@ -18,9 +18,9 @@
  *
  * A free block's tag seals its size and links, and is checked before they drive
  * a write. Free space too small for the links, down to one header, is a free
- * block on no list; merging alone gets it back. The tail is free space with no
- * header at all, and no free block comes before it. The end marker has room for
- * links, which are read if an overflow makes it look free.
+ * block on no list, a fragment; merging alone gets it back. The remainder is a
+ * free block with no header or footer: the heap has both its ends. The end marker
+ * has room for links, which are read if an overflow makes it look free.
  */
 #ifndef TLSF_BLOCK_H
 #define TLSF_BLOCK_H
@@ -126,10 +126,12 @@ static TLSF_INLINE size_t tlsf_payload_size(const struct tlsf_block *block)
 	return tlsf_size(block) - TLSF_HEADER;
 }
 
+#define TLSF_MAX_REQUEST (TLSF_MAX_REGION - TLSF_REGION_OVERHEAD - TLSF_HEADER)
+
 /* Whether any heap could serve @request; if so, tlsf_size_for() cannot overflow. */
 static TLSF_INLINE bool tlsf_possible(size_t request)
 {
-	return request - 1 < TLSF_MAX_REGION - TLSF_REGION_OVERHEAD - TLSF_HEADER;
+	return request - 1 < TLSF_MAX_REQUEST;
 }
 
 static TLSF_INLINE size_t tlsf_size_for(size_t request)
@@ -152,9 +154,9 @@ static TLSF_INLINE size_t tlsf_span_to(const struct tlsf_heap *heap, tlsf_off_t 
 	return tlsf_distance(heap->lo, end) - TLSF_MIN_BLOCK + 1;
 }
 
-static TLSF_INLINE size_t tlsf_tail_size(const struct tlsf_heap *heap)
+static TLSF_INLINE size_t tlsf_remainder_size(const struct tlsf_heap *heap)
 {
-	return (tlsf_count_t)tlsf_distance(heap->tail, heap->tail_end);
+	return (tlsf_count_t)tlsf_distance(heap->remainder, heap->remainder_end);
 }
 
 /* Notes corruption that an operation has run into, for callers that see only NULL. */
@@ -201,28 +203,28 @@ static TLSF_INLINE bool tlsf_is_listed(const struct tlsf_block *block)
  * The part of a seal that stands for two links, or for a change from one to the
  * other. A plain fold of wide links would be the same for 0, -1 and any fill.
  */
-static TLSF_INLINE tlsf_word_t tlsf_fold(tlsf_link_t a, tlsf_link_t b)
+static TLSF_INLINE tlsf_word_t tlsf_fold(tlsf_off_t a, tlsf_off_t b)
 {
 	uint64_t both = (uint64_t)(a ^ b);
-	uint32_t high = sizeof(a) > sizeof(tlsf_word_t) ? (uint32_t)(both >> 32) : 0;
+	uint32_t high = sizeof(tlsf_link_t) > sizeof(tlsf_word_t) ? (uint32_t)(both >> 32) : 0;
 
 	return (tlsf_word_t)both ^ high ^ high >> 1;
 }
 
 /* A seal is of the bare size, so that a run of equal words does not pass. */
-static TLSF_INLINE bool tlsf_seal_ok(const struct tlsf_block *block, tlsf_word_t links)
-{
-	return tlsf_likely((block->tag ^ links) == block->size - TLSF_FREE);
-}
-
 static TLSF_INLINE bool tlsf_listed_ok(const struct tlsf_block *block)
 {
-	return tlsf_seal_ok(block, tlsf_fold(block->next, block->prev));
+	return tlsf_likely((block->tag ^ tlsf_fold(block->next, block->prev)) + TLSF_FREE ==
+			   block->size);
 }
 
 static TLSF_INLINE bool tlsf_free_ok(const struct tlsf_block *block)
 {
-	return tlsf_likely(tlsf_is_listed(block)) ? tlsf_listed_ok(block) : tlsf_seal_ok(block, 0);
+	tlsf_word_t seal = block->tag;
+
+	if (tlsf_likely(tlsf_is_listed(block)))
+		seal ^= tlsf_fold(block->next, block->prev);
+	return tlsf_likely(seal + TLSF_FREE == block->size);
 }
 
 /* In a block of just a header, the footer is the size word itself. */
@@ -248,26 +250,26 @@ static TLSF_INLINE void tlsf_write_unlisted(struct tlsf_block *block, size_t siz
 	tlsf_write_free_size(block, size);
 }
 
-static TLSF_INLINE void tlsf_write_listed(struct tlsf_block *block, size_t size, tlsf_link_t next,
-					  tlsf_link_t prev)
+/* Seals a free block of @size, as it gets its links. */
+static TLSF_INLINE void tlsf_write_links(struct tlsf_block *block, size_t size, tlsf_link_t next,
+					 tlsf_link_t prev)
 {
-	tlsf_write_free_size(block, size);
-	block->tag = (tlsf_word_t)size ^ tlsf_fold(next, prev);
 	tlsf_store_alone(block->next, next);
-	block->prev = prev;
+	tlsf_store_alone(block->prev, prev);
+	block->tag = (tlsf_word_t)size ^ tlsf_fold(next, prev);
 }
 
 /* These two adjust the seal rather than compute it, so one that is broken stays so. */
-static TLSF_INLINE void tlsf_change_next(struct tlsf_block *block, tlsf_link_t from, tlsf_link_t to)
+static TLSF_INLINE void tlsf_change_next(struct tlsf_block *block, tlsf_off_t from, tlsf_off_t to)
 {
+	block->next = (tlsf_link_t)to;
 	block->tag ^= tlsf_fold(from, to);
-	block->next = to;
 }
 
-static TLSF_INLINE void tlsf_change_prev(struct tlsf_block *block, tlsf_link_t from, tlsf_link_t to)
+static TLSF_INLINE void tlsf_change_prev(struct tlsf_block *block, tlsf_off_t from, tlsf_off_t to)
 {
+	block->prev = (tlsf_link_t)to;
 	block->tag ^= tlsf_fold(from, to);
-	block->prev = to;
 }
 
 /* An absorbed header must not pass for a block when its address is freed again. */
@@ -277,15 +279,19 @@ static TLSF_INLINE void tlsf_wipe(struct tlsf_block *block)
 	block->size = TLSF_FREE;
 }
 
-/* Follows the footer before @block to @prev; false if no header there agrees with it. */
+/*
+ * Follows the footer before @block, which is at *@at, and moves that to *@prev.
+ * False if no header there agrees with the footer.
+ */
 static TLSF_INLINE bool tlsf_free_before(const struct tlsf_heap *heap,
-					 const struct tlsf_block *block, struct tlsf_block **prev)
+					 const struct tlsf_block *block, tlsf_off_t *at,
+					 struct tlsf_block **prev)
 {
 	tlsf_word_t footer = *tlsf_footer_before(block), size = footer - TLSF_FREE, word;
 
-	if (tlsf_unlikely(size % TLSF_GRAIN ||
-			  size > tlsf_distance(heap->lo, tlsf_offset(heap, block))))
+	if (tlsf_unlikely(size % TLSF_GRAIN || size > tlsf_distance(heap->lo, *at)))
 		return false;
+	*at = tlsf_after(*at, -(size_t)size);
 	*prev = tlsf_beyond(block, -(size_t)size);
 	return tlsf_likely(TLSF_PEEK(word, &(*prev)->size) && word == footer);
 }
@@ -417,12 +423,17 @@ static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const void *
 	       tlsf_likely(tag == tlsf_plain_tag(heap, *size));
 }
 
+static TLSF_INLINE bool tlsf_tag_is_sole(const struct tlsf_heap *heap, tlsf_word_t tag, size_t size)
+{
+	return tlsf_likely(!((tag - tlsf_plain_tag(heap, size)) & ~TLSF_ALIGN_MASK));
+}
+
 /* Whether a header that has been read is that of a block with one reference. */
 static TLSF_INLINE bool tlsf_header_is_sole(const struct tlsf_heap *heap, const void *ptr,
 					    tlsf_word_t tag, size_t size)
 {
-	return tlsf_likely(!((tag - tlsf_plain_tag(heap, size)) & ~TLSF_ALIGN_MASK) &&
-			   !(TLSF_LOAD(tlsf_block_of(ptr)->size) & (TLSF_FREE | TLSF_TOO_WIDE)));
+	return tlsf_tag_is_sole(heap, tag, size) &&
+	       tlsf_likely(!(TLSF_LOAD(tlsf_block_of(ptr)->size) & (TLSF_FREE | TLSF_TOO_WIDE)));
 }
 
 static TLSF_INLINE bool tlsf_is_sole(const struct tlsf_heap *heap, const void *ptr, size_t *size)
@@ -544,6 +555,12 @@ static TLSF_INLINE void tlsf_write_end(struct tlsf_block *marker)
 {
 	marker->tag = 0;
 	marker->size = 0;
+}
+
+/* For a header that follows a block. */
+static TLSF_INLINE bool tlsf_is_end(const struct tlsf_block *block)
+{
+	return !tlsf_size(block);
 }
 
 static TLSF_INLINE bool tlsf_end_ok(const struct tlsf_block *marker)

@@ -268,7 +268,7 @@ static TLSF_INLINE bool tlsf_might_grow(const struct tlsf_heap *heap,
 {
 	tlsf_off_t end = tlsf_after(tlsf_offset(heap, block), tlsf_size(block));
 
-	return end == TLSF_LOAD(heap->tail) || TLSF_LOAD(tlsf_at(heap, end)->size) & TLSF_FREE;
+	return end == TLSF_LOAD(heap->remainder) || TLSF_LOAD(tlsf_at(heap, end)->size) & TLSF_FREE;
 }
 
 #endif /* TLSF_CACHE_H */

@@ -82,22 +82,21 @@ typedef size_t tlsf_count_t;
 #error "TLSF_CLASSES must be from 16 to 32"
 #endif
 
-#define TLSF_LISTS	(TLSF_CLASSES * TLSF_SUBDIVISIONS)
-#define TLSF_LONG_BITS	(8 * __SIZEOF_LONG__)
-#define TLSF_MAP_WORDS	((TLSF_LISTS + TLSF_LONG_BITS - 1) / TLSF_LONG_BITS)
-
-/* The smallest index comes with the smallest fields, to keep within 320 bytes. */
-#if TLSF_LISTS == 64
+/* The smallest index has narrow bounds and two lists less, to keep within 320 bytes. */
+#if TLSF_CLASSES * TLSF_SUBDIVISIONS == 64
+#define TLSF_LISTS	62
 typedef tlsf_link_t tlsf_bound_t;
 typedef tlsf_count_t tlsf_span_t;
-typedef uint8_t tlsf_list_t;
-typedef uint16_t tlsf_tally_t;
 #else
+#define TLSF_LISTS	(TLSF_CLASSES * TLSF_SUBDIVISIONS)
 typedef tlsf_off_t tlsf_bound_t;
 typedef size_t tlsf_span_t;
-typedef uint16_t tlsf_list_t;
-typedef uint32_t tlsf_tally_t;
 #endif
+
+typedef uint32_t tlsf_tally_t;
+
+#define TLSF_LONG_BITS	(8 * __SIZEOF_LONG__)
+#define TLSF_MAP_WORDS	((TLSF_LISTS + TLSF_LONG_BITS - 1) / TLSF_LONG_BITS)
 
 /* Block sizes are multiples of the grain, and payloads are aligned to it. */
 #define TLSF_HEADER	(2 * sizeof(tlsf_word_t))

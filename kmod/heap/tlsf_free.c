@@ -1,127 +1,236 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Freeing a block, and merging it with its neighbours. */
+/*
+ * Freeing a block. One between two used blocks goes on its list. One that merges
+ * joins the remainder or becomes it, so that the next of a row of frees only
+ * moves an edge. Both neighbours are checked before anything is written.
+ */
 #include "tlsf_alloc.h"
 
-/* Makes one free block of the @size bytes at @block. */
-static TLSF_OUTLINE enum tlsf_status settle(struct tlsf_heap *restrict heap,
-					    struct tlsf_block *block, size_t size)
+TLSF_OUTLINE enum tlsf_status tlsf_enlist(struct tlsf_heap *restrict heap, tlsf_off_t at,
+					  size_t size)
 {
-	size_t list = tlsf_list_of(size);
-
-	tlsf_absorbed(heap, block, size);
-	heap->recent = (tlsf_list_t)(list + 1);
-	tlsf_push(heap, list, block, size);
+	__tlsf_enlist(heap, at, size);
 	return TLSF_OK;
 }
 
-static TLSF_INLINE enum tlsf_status rewind_to(struct tlsf_heap *heap, struct tlsf_block *block)
+/* Bump mode lasts while each free reaches the end of a region. This one reaches @next. */
+static TLSF_INLINE void note_free_up_to(struct tlsf_heap *heap, const struct tlsf_block *next)
 {
-	heap->tail = (tlsf_link_t)tlsf_offset(heap, block);
-	tlsf_absorbed(heap, block, tlsf_tail_size(heap));
-	return TLSF_OK;
+	if (tlsf_unlikely(!heap->promoted))
+		heap->promoted = !tlsf_is_end(next);
 }
 
-/* Takes in the free block after the @size bytes at @block, which has been checked. */
-static TLSF_OUTLINE enum tlsf_status merge_next(struct tlsf_heap *restrict heap,
-						struct tlsf_block *block, size_t size)
+/* In bump mode and during a walk, a merge has more to do. */
+static TLSF_INLINE bool is_watched(const struct tlsf_heap *heap)
 {
-	struct tlsf_block *next = tlsf_beyond(block, size);
-
-	size += tlsf_free_size(next);
-	tlsf_unlist(heap, next);
-	return settle(heap, block, size);
+	return tlsf_unlikely(!heap->promoted) || tlsf_unlikely(heap->cursor);
 }
 
-/* Frees the @size bytes at @block, which follow a used block and end before the tail. */
-static TLSF_INLINE enum tlsf_status close_up(struct tlsf_heap *heap, struct tlsf_block *block,
-					     size_t size)
+/* The remainder has taken in a block. Lists the @size bytes at @old, if there are any. */
+static TLSF_OUTLINE enum tlsf_status note_merge(struct tlsf_heap *restrict heap, tlsf_off_t old,
+						size_t size)
 {
-	struct tlsf_block *next = tlsf_beyond(block, size);
-
-	if (tlsf_is_free(next))
-		return merge_next(heap, block, size);
-	tlsf_set_follows_free(next, true);
-	return settle(heap, block, size);
+	note_free_up_to(heap, tlsf_at(heap, heap->remainder_end));
+	tlsf_move_cursor(heap, heap->remainder, heap->remainder_end);
+	return tlsf_enlist(heap, old, size);
 }
 
-/* The block after @block has been checked. */
-static TLSF_OUTLINE enum tlsf_status give_after_free(struct tlsf_heap *restrict heap,
-						     struct tlsf_block *block, size_t size)
+static TLSF_INLINE enum tlsf_status extend_down(struct tlsf_heap *heap, tlsf_off_t start)
 {
-	struct tlsf_block *prev, *next = tlsf_beyond(block, size);
-	enum tlsf_status status = tlsf_check_before(heap, block, &prev);
+	heap->remainder = (tlsf_link_t)start;
+	return is_watched(heap) ? note_merge(heap, 0, 0) : TLSF_OK;
+}
 
-	if (status)
-		return status;
+static TLSF_INLINE enum tlsf_status extend_up(struct tlsf_heap *heap, tlsf_off_t end)
+{
+	heap->remainder_end = (tlsf_link_t)end;
+	return is_watched(heap) ? note_merge(heap, 0, 0) : TLSF_OK;
+}
+
+/* Small requests may have a better place than this, so it starts with no credit. */
+static TLSF_INLINE enum tlsf_status become_remainder(struct tlsf_heap *heap, tlsf_off_t start,
+						     tlsf_off_t end)
+{
+	tlsf_off_t old;
+	size_t size = tlsf_swap_remainder(heap, start, end, &old);
+
+	heap->credit = 0;
+	if (is_watched(heap))
+		return note_merge(heap, old, size);
+	return tlsf_enlist(heap, old, size);
+}
+
+static TLSF_INLINE void retire(struct tlsf_heap *heap, struct tlsf_block *block, size_t size)
+{
 	heap->used -= (tlsf_count_t)size;
 	tlsf_wipe(block);
-	tlsf_unlist(heap, prev);
-	if (tlsf_is_tail(heap, next))
-		return rewind_to(heap, prev);
-	return close_up(heap, prev, (uintptr_t)next - (uintptr_t)prev);
 }
 
-/* What a resize cuts off can be too small for a list, even with the free block after it. */
-static TLSF_INLINE enum tlsf_status close_up_rest(struct tlsf_heap *heap, struct tlsf_block *rest,
-						  size_t size)
+/* Takes the checked free block at @at off its list, and gives its end. */
+static TLSF_INLINE tlsf_off_t absorb(struct tlsf_heap *heap, const struct tlsf_block *block,
+				     tlsf_off_t at)
 {
-	struct tlsf_block *next = tlsf_beyond(rest, size);
-	size_t merged = size + (tlsf_is_free(next) ? tlsf_free_size(next) : 0);
+	tlsf_off_t end = tlsf_after(at, tlsf_free_size(block));
 
-	if (merged >= TLSF_MIN_BLOCK)
-		return close_up(heap, rest, size);
-	tlsf_set_follows_free(tlsf_beyond(rest, merged), true);
-	tlsf_absorbed(heap, rest, merged);
-	tlsf_write_unlisted(rest, merged);
-	return TLSF_OK;
+	tlsf_unlist(heap, block, at);
+	tlsf_opaque();
+	return end;
 }
 
-/* A rest has no header yet, and follows a used block. */
-static TLSF_INLINE enum tlsf_status give(struct tlsf_heap *heap, struct tlsf_block *block,
-					 size_t size, bool is_rest)
+/*
+ * One function for each pair of neighbours, so that none has registers to save.
+ * They free the block @ptr, of @size and at @at. A hole is a free block
+ * other than the remainder.
+ */
+static TLSF_OUTLINE enum tlsf_status free_before_hole(struct tlsf_heap *restrict heap,
+						      void *ptr, size_t size, tlsf_off_t at)
 {
+	struct tlsf_block *block = tlsf_block_of(ptr);
 	struct tlsf_block *next = tlsf_beyond(block, size);
-	bool rewinds = tlsf_is_tail(heap, next);
 
-	if (!rewinds && tlsf_is_free(next) && !tlsf_free_ok(next))
+	if (!tlsf_free_ok(next))
 		return tlsf_damaged(heap, TLSF_BAD_TAG);
-	if (!is_rest && tlsf_follows_free(block))
-		return give_after_free(heap, block, size);
+	retire(heap, block, size);
+	return become_remainder(heap, at, absorb(heap, next, tlsf_after(at, size)));
+}
+
+static TLSF_OUTLINE enum tlsf_status free_remainder_to_hole(struct tlsf_heap *restrict heap,
+							    void *ptr, size_t size, tlsf_off_t at)
+{
+	struct tlsf_block *block = tlsf_block_of(ptr);
+	struct tlsf_block *next = tlsf_beyond(block, size);
+
+	if (!tlsf_free_ok(next))
+		return tlsf_damaged(heap, TLSF_BAD_TAG);
+	retire(heap, block, size);
+	return extend_up(heap, absorb(heap, next, tlsf_after(at, size)));
+}
+
+static TLSF_OUTLINE enum tlsf_status free_after_hole(struct tlsf_heap *restrict heap,
+						     void *ptr, size_t size, tlsf_off_t at)
+{
+	struct tlsf_block *block = tlsf_block_of(ptr);
+	tlsf_off_t end = tlsf_after(at, size);
+	struct tlsf_block *prev;
+
+	if (!tlsf_free_before(heap, block, &at, &prev))
+		return tlsf_damaged(heap, TLSF_BAD_FOOTER);
+	if (!tlsf_free_ok(prev))
+		return tlsf_damaged(heap, TLSF_BAD_TAG);
+	retire(heap, block, size);
+	if (tlsf_is_remainder(heap, end)) {
+		tlsf_unlist(heap, prev, at);
+		return extend_down(heap, at);
+	}
+	tlsf_set_follows_free(tlsf_beyond(block, size), true);
+	absorb(heap, prev, at);
+	return become_remainder(heap, at, end);
+}
+
+static TLSF_OUTLINE enum tlsf_status free_between_holes(struct tlsf_heap *restrict heap,
+							void *ptr, size_t size, tlsf_off_t at)
+{
+	struct tlsf_block *block = tlsf_block_of(ptr);
+	tlsf_off_t end = tlsf_after(at, size);
+	struct tlsf_block *prev;
+
+	if (!tlsf_free_ok(tlsf_beyond(block, size)))
+		return tlsf_damaged(heap, TLSF_BAD_TAG);
+	tlsf_opaque();
+	if (!tlsf_free_before(heap, block, &at, &prev))
+		return tlsf_damaged(heap, TLSF_BAD_FOOTER);
+	if (!tlsf_free_ok(prev))
+		return tlsf_damaged(heap, TLSF_BAD_TAG);
+	retire(heap, block, size);
+	absorb(heap, prev, at);
+	return become_remainder(heap, at, absorb(heap, tlsf_at(heap, end), end));
+}
+
+/* A rest is what a resize cuts off: it has no header yet, and may be too small for a list. */
+static TLSF_INLINE enum tlsf_status free_after_used(struct tlsf_heap *heap,
+						    struct tlsf_block *block, size_t size,
+						    tlsf_off_t at, bool is_rest)
+{
+	struct tlsf_block *next = tlsf_beyond(block, size);
+
+	if (tlsf_is_remainder(heap, tlsf_after(at, size))) {
+		retire(heap, block, size);
+		return extend_down(heap, at);
+	}
+	if (tlsf_is_free(next))
+		return free_before_hole(heap, tlsf_payload(block), size, at);
+	note_free_up_to(heap, next);
+	tlsf_set_follows_free(next, true);
 	heap->used -= (tlsf_count_t)size;
-	if (!rewinds)
-		return is_rest ? close_up_rest(heap, block, size) : close_up(heap, block, size);
-	tlsf_wipe(block);
-	return rewind_to(heap, block);
+	if (is_rest || size >= TLSF_LINEAR_LIMIT)
+		return tlsf_enlist(heap, at, size);
+	tlsf_push_linear(heap, block, at, size);
+	return TLSF_OK;
+}
+
+static TLSF_INLINE enum tlsf_status free_after_free(struct tlsf_heap *heap,
+						    struct tlsf_block *block, size_t size,
+						    tlsf_off_t at)
+{
+	struct tlsf_block *next = tlsf_beyond(block, size);
+	tlsf_off_t end = tlsf_after(at, size);
+
+	if ((tlsf_link_t)at != heap->remainder_end) {
+		if (tlsf_is_remainder(heap, end) || !tlsf_is_free(next))
+			return free_after_hole(heap, tlsf_payload(block), size, at);
+		return free_between_holes(heap, tlsf_payload(block), size, at);
+	}
+	if (tlsf_is_free(next))
+		return free_remainder_to_hole(heap, tlsf_payload(block), size, at);
+	tlsf_set_follows_free(next, true);
+	retire(heap, block, size);
+	return extend_up(heap, end);
 }
 
 enum tlsf_status tlsf_block_free(struct tlsf_heap *restrict heap, struct tlsf_block *block)
 {
-	return give(heap, block, tlsf_size(block), false);
+	tlsf_off_t at = tlsf_offset(heap, block);
+
+	if (tlsf_follows_free(block))
+		return free_after_free(heap, block, tlsf_size(block), at);
+	return free_after_used(heap, block, tlsf_size(block), at, false);
 }
 
-enum tlsf_status tlsf_block_free_rest(struct tlsf_heap *restrict heap, struct tlsf_block *rest,
-				      size_t size)
+enum tlsf_status tlsf_block_free_rest(struct tlsf_heap *restrict heap, tlsf_off_t rest, size_t size)
 {
-	return give(heap, rest, size, true);
+	return free_after_used(heap, tlsf_at(heap, rest), size, rest, true);
 }
 
 static TLSF_OUTLINE enum tlsf_status refuse(const struct tlsf_heap *heap, const void *ptr)
 {
 	tlsf_word_t state;
 
-	/* What passes this check but not tlsf_is_sole() is a free block. */
+	/* What passes this check but not free_pointer()'s is a free block. */
 	return ptr ? tlsf_check_sole(heap, ptr, &state) ?: TLSF_DOUBLE_FREE : TLSF_OK;
+}
+
+/* The checks are tlsf_is_sole()'s, with its test of the flags folded into the choice of path. */
+static TLSF_INLINE enum tlsf_status free_pointer(struct tlsf_heap *heap, void *ptr)
+{
+	tlsf_off_t at = tlsf_offset_of(heap, ptr);
+	struct tlsf_block *block;
+	tlsf_word_t tag;
+	size_t size;
+
+	if (!tlsf_peek_header(heap, ptr, &tag, &size) || !tlsf_tag_is_sole(heap, tag, size))
+		return refuse(heap, ptr);
+	block = tlsf_block_of(ptr);
+	if (!(block->size & (TLSF_FLAGS | TLSF_TOO_WIDE)))
+		return free_after_used(heap, block, size, at, false);
+	if (tlsf_unlikely(block->size & (TLSF_FREE | TLSF_TOO_WIDE)))
+		return refuse(heap, ptr);
+	return free_after_free(heap, block, size, at);
 }
 
 enum tlsf_status tlsf_heap_free(struct tlsf_heap *restrict heap, void *ptr)
 {
-	enum tlsf_status status;
-	size_t size;
+	enum tlsf_status status = free_pointer(heap, ptr);
 
-	if (tlsf_is_sole(heap, ptr, &size))
-		status = give(heap, tlsf_block_of(ptr), size, false);
-	else
-		status = refuse(heap, ptr);
 	tlsf_diagnose(heap);
 	return status;
 }

@@ -42,7 +42,7 @@ enum tlsf_status {
 	TLSF_NOT_FREE,		/* a list holds something that is not a free block */
 	TLSF_UNLISTED,		/* the lists and the regions hold different free blocks */
 	TLSF_BAD_BITMAP,	/* a bit disagrees with its list */
-	TLSF_BAD_TAIL,		/* the bump pointer is not at the end of a block */
+	TLSF_BAD_TAIL,		/* the remainder does not lie between two blocks */
 	TLSF_BAD_COUNTER,	/* the accounts do not add up */
 };
 
@@ -52,7 +52,8 @@ struct tlsf_heap {
 	tlsf_bound_t lo;		/* the block at the lowest address */
 	tlsf_span_t span;		/* every block starts less than this above it */
 	uint32_t key;
-	tlsf_link_t tail, tail_end;	/* free space that the bump pointer serves */
+	tlsf_link_t remainder;		/* the free block that was last split or merged, */
+	tlsf_link_t remainder_end;	/* and the block after it; both 0 if there is none */
 	tlsf_link_t cursor;		/* a walk's next block; merges keep it valid */
 	tlsf_count_t capacity;
 	tlsf_count_t usable;		/* capacity less the regions' overhead */
@@ -60,13 +61,14 @@ struct tlsf_heap {
 	tlsf_count_t garbage;
 	tlsf_count_t peak;
 	tlsf_tally_t failures;
-	tlsf_list_t recent;		/* 1 + the list last freed to; 0 in bump mode */
+	int8_t credit;			/* small requests that the remainder may still serve */
+	bool promoted;			/* a free has left a hole before a used block */
 	uint8_t damage;			/* the last corruption that a call ran into */
-#if TLSF_MAP_WORDS > 1
-	unsigned long summary;		/* a bit for each nonzero word of @map */
-#endif
-	unsigned long map[TLSF_MAP_WORDS];	/* a bit for each list that has blocks */
 	tlsf_link_t head[TLSF_LISTS];
+	unsigned long map[TLSF_MAP_WORDS];	/* a bit for each list that has blocks */
+#if TLSF_MAP_WORDS > 1
+	unsigned long summary;		/* a bit for each nonzero word of @map but the first */
+#endif
 };
 
 /* The largest request that a cache serves itself, and the bins that takes. */

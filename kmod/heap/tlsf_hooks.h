@@ -12,9 +12,13 @@
 #define TLSF_ALIASES		__attribute__((__may_alias__))
 #define tlsf_likely(x)		__builtin_expect(!!(x), 1)
 #define tlsf_unlikely(x)	__builtin_expect(!!(x), 0)
+#define tlsf_known(x)		(__builtin_constant_p(x) && (x))
 #define tlsf_assume(x)		((x) ? (void)0 : __builtin_unreachable())
 
-/* Keeps the compiler from turning a loop into a library call. */
+/*
+ * Keeps the compiler from turning a loop into a library call, and from holding in
+ * registers what is cheaper to read again than to save and restore.
+ */
 #define tlsf_opaque()		({ __asm__ __volatile__("" : : : "memory"); })
 
 /* Every object of the core has to agree on the settings too. */

@@ -14,165 +14,256 @@
 #define TLSF_STEP_BITS	((unsigned int)__builtin_ctz(TLSF_SMALLEST_CLASS) - TLSF_SUB_BITS)
 #define TLSF_NO_LIST	((size_t)TLSF_LISTS)
 
+/* The first two classes have lists of the same width. */
+#define TLSF_LINEAR_LIMIT	((size_t)2 * TLSF_SMALLEST_CLASS)
+
+/* The least size on a list beyond the first class. The last list's may be out of any reach. */
+#define TLSF_FLOOR(one, list)	((one) * (TLSF_SUBDIVISIONS + (list) % TLSF_SUBDIVISIONS) << \
+				 ((list) / TLSF_SUBDIVISIONS - 1 + TLSF_STEP_BITS))
+#define TLSF_LAST_FLOOR		((size_t)TLSF_AT_MOST(TLSF_FLOOR(1ULL, TLSF_LISTS - 1), \
+						      TLSF_MAX_REGION))
+#define TLSF_AT_MOST(a, b)	((a) < (b) ? (a) : (b))
+
+/* Whether @size has a list to itself. */
+static TLSF_INLINE bool tlsf_has_own_list(size_t size)
+{
+	return (TLSF_GRAIN >> TLSF_STEP_BITS) != 0 && size < TLSF_LINEAR_LIMIT;
+}
+
+static TLSF_INLINE size_t tlsf_linear_list(size_t size)
+{
+	return size >> TLSF_STEP_BITS & (2 * TLSF_SUBDIVISIONS - 1);
+}
+
 static TLSF_INLINE size_t tlsf_list_of(size_t size)
 {
-	size_t shift, list;
+	size_t shift;
 
-	if (size < 2 * TLSF_SMALLEST_CLASS)
-		return size >> TLSF_STEP_BITS;
-	shift = tlsf_shift(tlsf_top_bit(size) - TLSF_SUB_BITS);
-	list = ((shift - TLSF_STEP_BITS) << TLSF_SUB_BITS) + (size >> shift);
-	return tlsf_likely(list < TLSF_LISTS) ? list : TLSF_LISTS - 1;
+	if (size < TLSF_LINEAR_LIMIT)
+		return tlsf_linear_list(size);
+	if (tlsf_unlikely(size >= TLSF_LAST_FLOOR)) {
+		tlsf_opaque();	/* a branch is cheaper than a conditional move */
+		return TLSF_LISTS - 1;
+	}
+	shift = tlsf_top_bit(size) - TLSF_SUB_BITS;
+	return (shift << TLSF_SUB_BITS) + (size >> tlsf_shift(shift)) -
+	       (TLSF_STEP_BITS << TLSF_SUB_BITS);
 }
 
 /* The least size on a list that tlsf_list_of() gave. */
 static TLSF_INLINE size_t tlsf_list_floor(size_t list)
 {
-	size_t order = list >> TLSF_SUB_BITS;
-
-	if (!order)
-		return list << TLSF_STEP_BITS;
-	return (TLSF_SUBDIVISIONS + list % TLSF_SUBDIVISIONS) << (order - 1 + TLSF_STEP_BITS);
+	return list < TLSF_SUBDIVISIONS ? list << TLSF_STEP_BITS : TLSF_FLOOR((size_t)1, list);
 }
 
+/* No search needs the first word's bit. It means nothing, so small blocks can leave it alone. */
 #if TLSF_MAP_WORDS > 1
 static TLSF_INLINE unsigned long tlsf_summary(const struct tlsf_heap *heap)
 {
 	return heap->summary;
 }
 
-static TLSF_INLINE void tlsf_flip_summary(struct tlsf_heap *heap, size_t word)
+static TLSF_INLINE void tlsf_set_summary(struct tlsf_heap *heap, unsigned long summary)
 {
-	heap->summary ^= 1UL << tlsf_shift(word);
+	heap->summary = summary;
 }
 #else
 static TLSF_INLINE unsigned long tlsf_summary(const struct tlsf_heap *heap)
 {
-	return heap->map[0] != 0;
+	(void)heap;
+	return 0;
 }
 
-static TLSF_INLINE void tlsf_flip_summary(struct tlsf_heap *heap, size_t word)
+static TLSF_INLINE void tlsf_set_summary(struct tlsf_heap *heap, unsigned long summary)
 {
 	(void)heap;
-	(void)word;
+	(void)summary;
 }
 #endif
+
+/* Through a pointer, gcc folds the array's offset into the access. It still checks the bounds. */
+static TLSF_INLINE tlsf_link_t *tlsf_head(struct tlsf_heap *heap, size_t list)
+{
+	tlsf_link_t (*heads)[TLSF_LISTS] = &heap->head;
+
+	return &(*heads)[list];
+}
+
+/* A word with one bit clear. As a rotation, it takes an instruction less. */
+static TLSF_INLINE unsigned long tlsf_all_but(size_t bit)
+{
+	return ~1UL << tlsf_shift(bit) | ~1UL >> tlsf_shift(-bit);
+}
+
+static TLSF_INLINE void tlsf_mark(struct tlsf_heap *heap, size_t list)
+{
+	size_t word = list / TLSF_LONG_BITS;
+
+	heap->map[word] |= 1UL << tlsf_shift(list);
+	if (tlsf_known(!word))
+		return;
+	tlsf_set_summary(heap, tlsf_summary(heap) | 1UL << tlsf_shift(word));
+}
+
+static TLSF_INLINE void tlsf_unmark(struct tlsf_heap *heap, size_t list)
+{
+	size_t word = list / TLSF_LONG_BITS;
+	unsigned long *bits = &heap->map[word];
+
+	*bits &= tlsf_all_but(list);
+	if (!tlsf_known(!word) && !*bits)
+		tlsf_set_summary(heap, tlsf_summary(heap) & tlsf_all_but(word));
+}
 
 /* The first list after @list that has blocks, or TLSF_NO_LIST. */
 static TLSF_INLINE size_t tlsf_list_after(const struct tlsf_heap *heap, size_t list)
 {
 	size_t word = list / TLSF_LONG_BITS;
-	unsigned long bits = heap->map[word] >> tlsf_shift(list) >> 1;
+	unsigned long bits = heap->map[word] & -2UL << tlsf_shift(list);
 
-	if (bits)
-		return list + 1 + tlsf_low_bit(bits);
-	bits = tlsf_summary(heap) >> tlsf_shift(word) >> 1;
-	if (!bits)
-		return TLSF_NO_LIST;
-	word += 1 + tlsf_low_bit(bits);
-	return word * TLSF_LONG_BITS + tlsf_low_bit(heap->map[word]);
+	if (!bits) {
+		bits = tlsf_summary(heap) & -2UL << tlsf_shift(word);
+		if (!bits)
+			return TLSF_NO_LIST;
+		word = tlsf_low_bit(bits);
+		bits = heap->map[word];
+	}
+	return word * TLSF_LONG_BITS + tlsf_low_bit(bits);
 }
 
-/* The size of the tail or of the first block on the last list in use, if larger. */
+/* The size of the first block on the last list in use, or 0. */
+static TLSF_INLINE size_t tlsf_largest_listed(const struct tlsf_heap *heap)
+{
+	size_t word = tlsf_top_bit(tlsf_summary(heap) | 1);
+
+	if (!heap->map[word])
+		return 0;
+	return tlsf_free_size(tlsf_at(heap, heap->head[word * TLSF_LONG_BITS +
+						       tlsf_top_bit(heap->map[word])]));
+}
+
+/* The most that a bounded allocation is sure of. */
 static TLSF_INLINE size_t tlsf_largest_block(const struct tlsf_heap *heap)
 {
-	size_t word, list, size = 0;
+	size_t listed = tlsf_largest_listed(heap);
 
-	if (tlsf_summary(heap)) {
-		word = tlsf_top_bit(tlsf_summary(heap));
-		list = word * TLSF_LONG_BITS + tlsf_top_bit(heap->map[word]);
-		size = tlsf_free_size(tlsf_at(heap, heap->head[list]));
-	}
-	return TLSF_AT_LEAST(size, tlsf_tail_size(heap));
+	return TLSF_AT_LEAST(listed, tlsf_remainder_size(heap));
 }
 
-/* Whether a bounded allocation is sure of a block of @size. */
 static TLSF_INLINE bool tlsf_has_block(const struct tlsf_heap *heap, size_t size)
 {
-	return tlsf_tail_size(heap) >= size || tlsf_largest_block(heap) >= size;
+	return tlsf_remainder_size(heap) >= size || tlsf_largest_listed(heap) >= size;
 }
 
 static TLSF_INLINE bool tlsf_heap_promoted(const struct tlsf_heap *heap)
 {
-	return heap->recent;
+	return heap->promoted;
 }
 
-/* Even, unlike an offset, and not 0, so that a block's two links always differ. */
+/*
+ * The back link of a list's first block. It is even, unlike an offset, and not 0, so
+ * that a block's two links always differ. Only coarse lists make use of list 0.
+ */
+#define TLSF_HEAD_BIAS (TLSF_STEP_BITS > 3)
+
 static TLSF_INLINE tlsf_link_t tlsf_head_link(size_t list)
 {
-	return (tlsf_link_t)(2 * list + 2);
+	return (tlsf_link_t)(8 * (list + TLSF_HEAD_BIAS));
 }
 
-static TLSF_INLINE bool tlsf_is_head_link(tlsf_link_t prev)
+static TLSF_INLINE bool tlsf_is_head_link(tlsf_off_t prev)
 {
 	return !(prev & 1);
 }
 
-static TLSF_INLINE size_t tlsf_head_list(tlsf_link_t prev)
+static TLSF_INLINE size_t tlsf_head_list(tlsf_off_t prev)
 {
-	return (size_t)prev / 2 - 1;
+	return (size_t)prev / 8 - TLSF_HEAD_BIAS;
 }
 
-/* Makes @block a free block, first on @list, which is that of @size. */
-static TLSF_INLINE void tlsf_push(struct tlsf_heap *heap, size_t list, struct tlsf_block *block,
-				  size_t size)
+static TLSF_INLINE void tlsf_link(struct tlsf_heap *heap, size_t list, tlsf_link_t head,
+				  struct tlsf_block *block, tlsf_off_t at, size_t size)
 {
-	tlsf_link_t next = heap->head[list], at = (tlsf_link_t)tlsf_offset(heap, block);
-	size_t word = list / TLSF_LONG_BITS;
+	tlsf_off_t next = *tlsf_head(heap, list);
 
-	heap->head[list] = at;
-	tlsf_write_listed(block, size, next, tlsf_head_link(list));
-	if (next) {
-		tlsf_change_prev(tlsf_at(heap, next), tlsf_head_link(list), at);
-		return;
-	}
-	if (tlsf_unlikely(!heap->map[word]))
-		tlsf_flip_summary(heap, word);
-	heap->map[word] |= 1UL << tlsf_shift(list);
-}
-
-/* Makes @block a free block of @size. The block after it is not told. */
-static TLSF_INLINE void tlsf_enlist(struct tlsf_heap *heap, struct tlsf_block *block, size_t size)
-{
-	if (size < TLSF_MIN_BLOCK)
-		tlsf_write_unlisted(block, size);
+	*tlsf_head(heap, list) = (tlsf_link_t)at;
+	tlsf_write_links(block, size, (tlsf_link_t)next, head);
+	if (next)
+		tlsf_change_prev(tlsf_at(heap, next), head, (tlsf_link_t)at);
 	else
-		tlsf_push(heap, tlsf_list_of(size), block, size);
+		tlsf_mark(heap, list);
 }
 
-/* Takes off @list its first block, whose link @next has been checked. */
-static TLSF_INLINE void tlsf_behead(struct tlsf_heap *heap, size_t list, tlsf_link_t next)
+/* Makes @block, which is at @at, a free block of a @size below TLSF_LINEAR_LIMIT. */
+static TLSF_INLINE void tlsf_push_linear(struct tlsf_heap *heap, struct tlsf_block *block,
+					 tlsf_off_t at, size_t size)
 {
-	size_t word = list / TLSF_LONG_BITS;
+	size_t list = tlsf_linear_list(size);
 
-	if (next) {
-		tlsf_change_prev(tlsf_at(heap, next), heap->head[list], tlsf_head_link(list));
-		heap->head[list] = next;
-		return;
+	tlsf_write_free_size(block, size);
+	/* By default the size is the back link too, and the two cancel out of the seal. */
+	tlsf_link(heap, list, TLSF_STEP_BITS == 3 ? (tlsf_link_t)size : tlsf_head_link(list), block,
+		  at, size);
+}
+
+/* The same for any size, even 0. The block after it is not told. */
+static TLSF_INLINE void __tlsf_enlist(struct tlsf_heap *heap, tlsf_off_t at, size_t size)
+{
+	struct tlsf_block *block = tlsf_at(heap, at);
+	size_t list;
+
+	if (size >= TLSF_LINEAR_LIMIT) {
+		tlsf_write_free_size(block, size);
+		tlsf_opaque();
+		list = tlsf_list_of(size);
+		tlsf_link(heap, list, tlsf_head_link(list), block, at, size);
+	} else if (size >= TLSF_MIN_BLOCK) {
+		tlsf_push_linear(heap, block, at, size);
+	} else if (size) {
+		tlsf_write_unlisted(block, size);
 	}
-	heap->head[list] = 0;
-	heap->map[word] &= ~(1UL << tlsf_shift(list));
-	if (tlsf_unlikely(!heap->map[word]))
-		tlsf_flip_summary(heap, word);
+}
+
+/* Takes off @list its first @block, at @at, whose seal has been checked. */
+static TLSF_INLINE void tlsf_pop(struct tlsf_heap *heap, size_t list,
+				 const struct tlsf_block *block, tlsf_off_t at)
+{
+	tlsf_off_t next = block->next;
+	tlsf_link_t head = block->prev;
+
+	*tlsf_head(heap, list) = (tlsf_link_t)next;
+	if (next)
+		tlsf_change_prev(tlsf_at(heap, next), (tlsf_link_t)at, head);
+	else
+		tlsf_unmark(heap, list);
+}
+
+/* The same, for any block of any list. */
+static TLSF_INLINE void tlsf_unlink(struct tlsf_heap *heap, const struct tlsf_block *block,
+				    tlsf_off_t at)
+{
+	tlsf_off_t next = block->next, prev = block->prev;
+
+	if (tlsf_is_head_link(prev)) {
+		*tlsf_head(heap, tlsf_head_list(prev)) = (tlsf_link_t)next;
+		if (!next) {
+			tlsf_unmark(heap, tlsf_head_list(prev));
+			return;
+		}
+	} else {
+		tlsf_change_next(tlsf_at(heap, prev), at, next);
+		if (!next)
+			return;
+	}
+	tlsf_change_prev(tlsf_at(heap, next), at, prev);
 }
 
 /* Takes a free block, which tlsf_free_ok() has passed, off its list if it has one. */
-static TLSF_INLINE void tlsf_unlist(struct tlsf_heap *heap, const struct tlsf_block *block)
+static TLSF_INLINE void tlsf_unlist(struct tlsf_heap *heap, const struct tlsf_block *block,
+				    tlsf_off_t at)
 {
-	tlsf_link_t next, prev, at;
-
-	if (!tlsf_is_listed(block))
-		return;
-	next = block->next;
-	prev = block->prev;
-	if (tlsf_is_head_link(prev)) {
-		tlsf_behead(heap, tlsf_head_list(prev), next);
-		return;
-	}
-	at = (tlsf_link_t)tlsf_offset(heap, block);
-	tlsf_change_next(tlsf_at(heap, prev), at, next);
-	if (next)
-		tlsf_change_prev(tlsf_at(heap, next), at, prev);
+	if (tlsf_is_listed(block))
+		tlsf_unlink(heap, block, at);
 }
 
 #endif /* TLSF_INDEX_H */

@@ -170,41 +170,29 @@ static void chain(struct tlsf_heap *heap, tlsf_off_t prev, tlsf_off_t next)
 		heap->span = (tlsf_span_t)(prev ? tlsf_span_to(heap, region->end) : 0);
 }
 
-/* Ends the region at @place with free space from @start on, which may be the tail. */
-static void open_end(struct tlsf_heap *heap, const struct tlsf_place *place, tlsf_off_t start,
-		     bool is_tail)
+/* Ends the region at @place with free space from @start on. */
+static void open_end(struct tlsf_heap *heap, const struct tlsf_place *place, tlsf_off_t start)
 {
 	tlsf_write_end(tlsf_at(heap, place->end));
 	tlsf_region_at(heap, place->first)->end = (tlsf_link_t)place->end;
 	chain(heap, place->first, place->next);
-	if (is_tail) {
-		heap->tail = (tlsf_link_t)start;
-		heap->tail_end = (tlsf_link_t)place->end;
-	} else if (start != place->end) {
-		tlsf_enlist(heap, tlsf_at(heap, start), tlsf_distance(start, place->end));
-		tlsf_set_follows_free(tlsf_at(heap, place->end), true);
-	}
+	if (start == place->end)
+		return;
+	tlsf_enlist(heap, start, tlsf_distance(start, place->end));
+	tlsf_set_follows_free(tlsf_at(heap, place->end), true);
 }
 
 /* Withdraws the free space before the end marker at @end, unless it starts above @keep. */
 static enum tlsf_status close_end(struct tlsf_heap *heap, tlsf_off_t end, tlsf_off_t keep,
 				  tlsf_off_t *start)
 {
-	bool is_tail = end == heap->tail_end;
-	struct tlsf_block *last = tlsf_at(heap, is_tail ? heap->tail : end);
+	enum tlsf_status status = tlsf_space_before(heap, end, start);
 
-	if (!is_tail && tlsf_follows_free(last) &&
-	    tlsf_check_before(heap, tlsf_at(heap, end), &last))
-		return (enum tlsf_status)heap->damage;
-	*start = tlsf_offset(heap, last);
+	if (status)
+		return status;
 	if (tlsf_below(heap, keep, *start))
 		return TLSF_BUSY;
-	if (is_tail) {
-		heap->tail = 0;
-		heap->tail_end = 0;
-	} else if (*start != end) {
-		tlsf_unlist(heap, last);
-	}
+	tlsf_withdraw(heap, *start, end);
 	return TLSF_OK;
 }
 
@@ -215,16 +203,11 @@ static void count_bytes(struct tlsf_heap *heap, size_t usable, size_t overhead)
 	heap->capacity += (tlsf_count_t)(usable + overhead);
 }
 
-static void attach(struct tlsf_heap *heap, const struct tlsf_place *place, bool is_tail)
-{
-	open_end(heap, place, place->first, is_tail);
-	chain(heap, place->prev, place->first);
-	count_bytes(heap, tlsf_distance(place->first, place->end), TLSF_REGION_OVERHEAD);
-}
-
 void tlsf_region_attach(struct tlsf_heap *heap, const struct tlsf_place *place)
 {
-	attach(heap, place, !heap->tail);
+	open_end(heap, place, place->first);
+	chain(heap, place->prev, place->first);
+	count_bytes(heap, tlsf_distance(place->first, place->end), TLSF_REGION_OVERHEAD);
 }
 
 enum tlsf_status tlsf_region_detach(struct tlsf_heap *heap, const struct tlsf_place *place)
@@ -271,7 +254,6 @@ enum tlsf_status tlsf_heap_remove_region(struct tlsf_heap *heap, void *mem)
 static enum tlsf_status move_end(struct tlsf_heap *heap, const struct tlsf_place *place,
 				 tlsf_off_t old_end)
 {
-	bool is_tail = old_end == heap->tail_end;
 	enum tlsf_status status;
 	tlsf_off_t start;
 
@@ -280,7 +262,7 @@ static enum tlsf_status move_end(struct tlsf_heap *heap, const struct tlsf_place
 	status = close_end(heap, old_end, place->end, &start);
 	if (status)
 		return status;
-	open_end(heap, place, start, is_tail);
+	open_end(heap, place, start);
 	count_bytes(heap, tlsf_distance(old_end, place->end), 0);
 	return TLSF_OK;
 }
@@ -301,10 +283,8 @@ enum tlsf_status tlsf_heap_resize_region(struct tlsf_heap *heap, void *mem, size
 	return status;
 }
 
-/* The region that has the tail keeps it, so that allocation starts over where it began. */
 void tlsf_heap_reset(struct tlsf_heap *heap)
 {
-	tlsf_off_t tail_end = heap->tail_end;
 	struct tlsf_place place;
 
 	place.prev = 0;
@@ -320,7 +300,7 @@ void tlsf_heap_reset(struct tlsf_heap *heap)
 		}
 		place.end = region->end;
 		place.next = 0;
-		attach(heap, &place, tail_end ? place.end == tail_end : !place.prev);
+		tlsf_region_attach(heap, &place);
 		place.prev = place.first;
 		place.first = next;
 	}

@@ -2,87 +2,91 @@
 /* Changing the size of a block. */
 #include "tlsf_resize.h"
 
-static TLSF_INLINE enum tlsf_status extend(struct tlsf_heap *heap, struct tlsf_block *block,
-					   size_t more)
+static TLSF_INLINE void add_to(struct tlsf_heap *heap, struct tlsf_block *block, size_t more)
 {
 	tlsf_count_used(heap, more);
 	tlsf_change_size(block, more);
 	tlsf_absorbed(heap, block, tlsf_size(block));
+}
+
+/* Takes the first @more bytes of the free block at @next, which follows @block and has as many. */
+static TLSF_OUTLINE enum tlsf_status annex(struct tlsf_heap *restrict heap,
+					   struct tlsf_block *block, size_t more, tlsf_off_t next)
+{
+	size_t have = tlsf_free_size(tlsf_at(heap, next));
+
+	if (!tlsf_free_ok(tlsf_at(heap, next)))
+		return tlsf_damaged(heap, TLSF_BAD_TAG);
+	tlsf_unlist(heap, tlsf_at(heap, next), next);
+	add_to(heap, block, more);
+	if (have > more)
+		return tlsf_enlist(heap, tlsf_after(next, more), have - more);
+	tlsf_set_follows_free(tlsf_at(heap, tlsf_after(next, more)), false);
 	return TLSF_OK;
 }
 
-/* Takes the first @more bytes of @next, the free block after @block, which has as many. */
-static TLSF_OUTLINE enum tlsf_status annex(struct tlsf_heap *restrict heap,
-					   struct tlsf_block *block, size_t more,
-					   struct tlsf_block *next)
+enum tlsf_status tlsf_block_extend(struct tlsf_heap *restrict heap, struct tlsf_block *block,
+				   size_t size)
 {
-	if (!tlsf_free_ok(next))
-		return tlsf_damaged(heap, TLSF_BAD_TAG);
-	tlsf_unlist(heap, next);
-	tlsf_leave_rest(heap, tlsf_beyond(next, more), tlsf_free_size(next) - more);
-	return extend(heap, block, more);
+	struct tlsf_block *next = tlsf_beyond(block, tlsf_size(block));
+	tlsf_off_t end = tlsf_offset(heap, next);
+	size_t more = size - tlsf_size(block);
+
+	if (!tlsf_is_remainder(heap, end))
+		return tlsf_free_size(next) < more ? TLSF_NO_ROOM : annex(heap, block, more, end);
+	if (tlsf_remainder_size(heap) < more)
+		return TLSF_NO_ROOM;
+	tlsf_trim_remainder(heap, more);
+	add_to(heap, block, more);
+	return TLSF_OK;
 }
 
-static TLSF_OUTLINE enum tlsf_status shorten(struct tlsf_heap *restrict heap,
-					     struct tlsf_block *block, size_t size)
+enum tlsf_status tlsf_block_shorten(struct tlsf_heap *restrict heap, struct tlsf_block *block,
+				    size_t size)
 {
+	tlsf_off_t rest = tlsf_after(tlsf_offset(heap, block), size);
 	size_t less = tlsf_size(block) - size;
-	enum tlsf_status status = tlsf_block_free_rest(heap, tlsf_beyond(block, size), less);
+	enum tlsf_status status = tlsf_block_free_rest(heap, rest, less);
 
 	if (!status)
 		tlsf_change_size(block, -less);
 	return status;
 }
 
-enum tlsf_status tlsf_block_resize(struct tlsf_heap *restrict heap, struct tlsf_block *block,
-				   size_t size)
-{
-	size_t have = tlsf_size(block), more = size - have;
-	struct tlsf_block *next = tlsf_beyond(block, have);
-
-	if (size <= have)
-		return more ? shorten(heap, block, size) : TLSF_OK;
-	if (!tlsf_is_tail(heap, next))
-		return tlsf_is_free(next) && tlsf_free_size(next) >= more ?
-		       annex(heap, block, more, next) : TLSF_NO_ROOM;
-	if (tlsf_tail_size(heap) < more)
-		return TLSF_NO_ROOM;
-	heap->tail = (tlsf_link_t)tlsf_after(heap->tail, more);
-	return extend(heap, block, more);
-}
-
 struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *block, size_t size)
 {
+	tlsf_off_t start, at = tlsf_offset(heap, block);
 	tlsf_word_t state = tlsf_state(heap, block);
-	struct tlsf_block *prev, *moved;
+	struct tlsf_block *moved;
 	size_t padding, gain;
 
-	if (!tlsf_follows_free(block) || tlsf_check_before(heap, block, &prev))
+	if (tlsf_space_before(heap, at, &start) || start == at)
 		return NULL;
 	/* The block is aligned itself, so the padding ends at or before it. */
-	padding = tlsf_padding(prev, tlsf_alignment(state));
-	moved = tlsf_beyond(prev, padding);
-	gain = tlsf_free_size(prev) - padding;
+	padding = tlsf_padding(tlsf_at(heap, start), tlsf_alignment(state));
+	moved = tlsf_beyond(tlsf_at(heap, start), padding);
+	gain = tlsf_distance(start, at) - padding;
 	if (gain + tlsf_size(block) < size && tlsf_block_resize(heap, block, size - gain))
 		return NULL;
 	size = gain + tlsf_size(block);
-	tlsf_unlist(heap, prev);
+	tlsf_withdraw(heap, start, at);
 	tlsf_wipe(block);
 	if (padding)
-		tlsf_enlist(heap, prev, padding);
+		tlsf_enlist(heap, start, padding);
 	tlsf_write_used(heap, moved, size, padding, state);
 	tlsf_count_used(heap, gain);
 	tlsf_absorbed(heap, moved, size);
 	return moved;
 }
 
-/* Gives the checked block @old a new @size, and its payload a new place if need be. */
+/* Gives the checked block @old room for @request, and its payload a new place if need be. */
 static TLSF_INLINE struct tlsf_block *reallocate(struct tlsf_heap *heap, struct tlsf_block *old,
-						 size_t size, size_t align)
+						 size_t request, tlsf_word_t state)
 {
-	size_t length = tlsf_payload_size(old);
+	size_t size = tlsf_size_for(request);
+	size_t length = tlsf_payload_size(old), align = tlsf_alignment(state);
 	struct tlsf_block *block = old;
-	enum tlsf_room room = tlsf_find_room(heap, &block, size, size, TLSF_ROOM_BELOW);
+	enum tlsf_room room = __tlsf_find_room(heap, &block, size, size, align, TLSF_ROOM_BELOW);
 
 	if (room == TLSF_ROOM_HERE)
 		return block;
@@ -98,7 +102,8 @@ static TLSF_INLINE struct tlsf_block *reallocate(struct tlsf_heap *heap, struct 
 	return block;
 }
 
-void *tlsf_heap_realloc(struct tlsf_heap *heap, void *ptr, size_t size)
+/* NULL, no size, an aligned block, or misuse. */
+static TLSF_OUTLINE void *realloc_unusual(struct tlsf_heap *heap, void *ptr, size_t size)
 {
 	tlsf_word_t state;
 
@@ -110,8 +115,16 @@ void *tlsf_heap_realloc(struct tlsf_heap *heap, void *ptr, size_t size)
 	}
 	if (!tlsf_possible(size) || tlsf_check_sole(heap, ptr, &state))
 		return NULL;
-	return tlsf_hand_out(heap, reallocate(heap, tlsf_block_of(ptr), tlsf_size_for(size),
-					      tlsf_alignment(state)));
+	return tlsf_hand_out(heap, reallocate(heap, tlsf_block_of(ptr), size, state));
+}
+
+void *tlsf_heap_realloc(struct tlsf_heap *restrict heap, void *ptr, size_t size)
+{
+	size_t have;
+
+	if (!tlsf_is_plain(heap, ptr, &have) || tlsf_unlikely(!tlsf_possible(size)))
+		return realloc_unusual(heap, ptr, size);
+	return tlsf_hand_out(heap, reallocate(heap, tlsf_block_of(ptr), size, 0));
 }
 
 bool tlsf_heap_resize(struct tlsf_heap *heap, void *ptr, size_t size)

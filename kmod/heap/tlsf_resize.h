@@ -22,22 +22,18 @@ static TLSF_INLINE size_t tlsf_size_if_roomy(const struct tlsf_heap *heap, size_
 	return rounded;
 }
 
-/*
- * Finds room for the checked block *@block to have @size bytes, in constant time,
- * trying nothing after @last. A new block has the same alignment, and @rounded
- * bytes if there is plenty of room. Sets *@block to the block that has the room.
- */
-static TLSF_INLINE enum tlsf_room tlsf_find_room(struct tlsf_heap *heap, struct tlsf_block **block,
-						 size_t size, size_t rounded, enum tlsf_room last)
+/* tlsf_find_room(), for a caller that knows the block's alignment. */
+static TLSF_INLINE enum tlsf_room __tlsf_find_room(struct tlsf_heap *heap,
+						   struct tlsf_block **block, size_t size,
+						   size_t rounded, size_t align,
+						   enum tlsf_room last)
 {
 	enum tlsf_status status = tlsf_block_resize(heap, *block, size);
 	enum tlsf_room room = TLSF_ROOM_ELSEWHERE;
 	struct tlsf_block *found;
-	size_t align;
 
 	if (status != TLSF_NO_ROOM || last < TLSF_ROOM_ELSEWHERE)
 		return status ? TLSF_ROOM_NONE : TLSF_ROOM_HERE;
-	align = tlsf_alignment(tlsf_state(heap, *block));
 	rounded = tlsf_size_if_roomy(heap, size, rounded, align);
 	found = tlsf_block_alloc_aligned(heap, rounded, align);
 	if (!found && last == TLSF_ROOM_BELOW) {
@@ -48,6 +44,19 @@ static TLSF_INLINE enum tlsf_room tlsf_find_room(struct tlsf_heap *heap, struct 
 		return TLSF_ROOM_NONE;
 	*block = found;
 	return room;
+}
+
+/*
+ * Finds room for the checked block *@block to have @size bytes, in constant time,
+ * trying nothing after @last. A new block has the same alignment, and @rounded
+ * bytes if there is plenty of room. Sets *@block to the block that has the room.
+ */
+static TLSF_INLINE enum tlsf_room tlsf_find_room(struct tlsf_heap *heap, struct tlsf_block **block,
+						 size_t size, size_t rounded, enum tlsf_room last)
+{
+	size_t align = tlsf_alignment(tlsf_state(heap, *block));
+
+	return __tlsf_find_room(heap, block, size, rounded, align, last);
 }
 
 #endif /* TLSF_RESIZE_H */

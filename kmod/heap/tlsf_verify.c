@@ -53,25 +53,35 @@ static enum tlsf_status check_links(const struct tlsf_heap *heap, tlsf_off_t at)
 	return tlsf_listed_ok(block) ? TLSF_OK : TLSF_BAD_TAG;
 }
 
-/* Checks a block with a header against the one after it. */
+/* Checks the block in hand, of @size, against the one after it. */
+static enum tlsf_status check_neighbours(const struct tlsf_heap *heap,
+					 const struct tlsf_verifier *verifier, size_t size)
+{
+	tlsf_off_t end = tlsf_after(verifier->at, size);
+	bool is_free = verifier->walk.block.state == TLSF_BLOCK_FREE;
+
+	if (end == heap->remainder)
+		return is_free ? TLSF_UNMERGED : TLSF_OK;
+	if (is_free && tlsf_is_free(tlsf_at(heap, end)))
+		return TLSF_UNMERGED;
+	return is_free == tlsf_follows_free(tlsf_at(heap, end)) ? TLSF_OK : TLSF_BAD_FLAG;
+}
+
 static enum tlsf_status check_block(const struct tlsf_heap *heap, struct tlsf_verifier *verifier,
 				    size_t size)
 {
-	tlsf_off_t end = tlsf_after(verifier->at, size);
-	const struct tlsf_block *block = tlsf_at(heap, verifier->at), *next = tlsf_at(heap, end);
-	bool is_free = tlsf_is_free(block);
+	const struct tlsf_block *block = tlsf_at(heap, verifier->at);
+	enum tlsf_status status = check_neighbours(heap, verifier, size);
 
+	if (verifier->at == heap->remainder) {
+		verifier->saw_remainder = true;
+		return status;
+	}
 	if (verifier->at == verifier->walk.region && tlsf_follows_free(block))
 		return TLSF_BAD_FLAG;
-	if (end == heap->tail)
-		return is_free ? TLSF_UNMERGED : TLSF_OK;
-	if (is_free && tlsf_is_free(next))
-		return TLSF_UNMERGED;
-	if (is_free != tlsf_follows_free(next))
-		return TLSF_BAD_FLAG;
-	if (!is_free)
-		return TLSF_OK;
-	if (*tlsf_footer_before(next) != block->size)
+	if (status || !tlsf_is_free(block))
+		return status;
+	if (*tlsf_footer_before(tlsf_beyond(block, size)) != block->size)
 		return TLSF_BAD_FOOTER;
 	if (!tlsf_is_listed(block))
 		return tlsf_free_ok(block) ? TLSF_OK : TLSF_BAD_TAG;
@@ -82,15 +92,8 @@ static enum tlsf_status check_block(const struct tlsf_heap *heap, struct tlsf_ve
 static enum tlsf_status check_region_end(const struct tlsf_heap *heap,
 					 struct tlsf_verifier *verifier)
 {
-	tlsf_off_t end = verifier->at;
-
 	verifier->capacity += TLSF_REGION_OVERHEAD;
-	if (end == heap->tail_end) {
-		verifier->saw_tail = true;
-		if (tlsf_follows_free(tlsf_at(heap, end)))
-			return TLSF_BAD_FLAG;
-	}
-	if (!verifier->walk.region && heap->span != tlsf_span_to(heap, end))
+	if (!verifier->walk.region && heap->span != tlsf_span_to(heap, verifier->at))
 		return TLSF_BAD_REGION;
 	return TLSF_OK;
 }
@@ -125,7 +128,7 @@ static enum tlsf_status step_regions(struct tlsf_heap *heap, struct tlsf_verifie
 		verifier->used += info->size;
 	if (!verifier->unlocked_states && !state_holds(heap, verifier))
 		return TLSF_BAD_LINK;
-	return verifier->at == heap->tail ? TLSF_OK : check_block(heap, verifier, info->size);
+	return check_block(heap, verifier, info->size);
 }
 
 static enum tlsf_status check_listed(const struct tlsf_heap *heap, struct tlsf_verifier *verifier)
@@ -153,20 +156,20 @@ static bool bit_agrees(const struct tlsf_heap *heap, size_t list)
 
 	if (list == TLSF_LISTS - 1 && (bits | words) > 1)
 		return false;
-	return (bits & 1) == (heap->head[list] != 0) && (words & 1) == (heap->map[word] != 0);
+	return (bits & 1) == (heap->head[list] != 0) &&
+	       (!word || (words & 1) == (heap->map[word] != 0));
 }
 
 static enum tlsf_status check_totals(const struct tlsf_heap *heap,
 				     const struct tlsf_verifier *verifier)
 {
-	if (!verifier->saw_tail && (heap->tail || heap->tail_end))
+	if (!verifier->saw_remainder && (heap->remainder || heap->remainder_end))
 		return TLSF_BAD_TAIL;
 	if (verifier->unmatched)
 		return TLSF_UNLISTED;
 	if (verifier->usable != heap->usable || verifier->used != heap->used ||
 	    verifier->usable + verifier->capacity != heap->capacity ||
-	    verifier->garbage != heap->garbage || heap->peak < heap->used ||
-	    heap->recent > TLSF_LISTS)
+	    verifier->garbage != heap->garbage || heap->peak < heap->used)
 		return TLSF_BAD_COUNTER;
 	return TLSF_OK;
 }
@@ -226,7 +229,7 @@ void tlsf_verify_report(const struct tlsf_heap *heap, const struct tlsf_verifier
 		next = tlsf_after(at, verifier->walk.block.size);
 	copy_header(heap, at ? verifier->before : 0, fault->header[0]);
 	copy_header(heap, in_region || readable(heap, at) ? at : 0, fault->header[1]);
-	copy_header(heap, next == heap->tail ? 0 : next, fault->header[2]);
+	copy_header(heap, next == heap->remainder ? 0 : next, fault->header[2]);
 }
 
 enum tlsf_status tlsf_heap_verify(struct tlsf_heap *heap, struct tlsf_fault *fault)

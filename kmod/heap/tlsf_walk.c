@@ -14,7 +14,7 @@ static enum tlsf_block_state classify(unsigned int use)
 	return use == TLSF_CACHED ? TLSF_BLOCK_CACHED : TLSF_BLOCK_GARBAGE;
 }
 
-/* Reads a header that has @room bytes before the tail or its region's end. */
+/* Reads a header that has @room bytes before the remainder or its region's end. */
 static enum tlsf_status read_block(const struct tlsf_heap *heap, const struct tlsf_block *block,
 				   size_t room, struct tlsf_block_info *info)
 {
@@ -30,6 +30,23 @@ static enum tlsf_status read_block(const struct tlsf_heap *heap, const struct tl
 	return tlsf_state_ok(block, state) ? TLSF_OK : TLSF_BAD_TAG;
 }
 
+static size_t room_before_remainder(const struct tlsf_heap *heap, tlsf_off_t at, size_t room)
+{
+	size_t distance = tlsf_distance(at, heap->remainder);
+
+	return heap->remainder && distance < room ? distance : room;
+}
+
+static enum tlsf_status read_remainder(const struct tlsf_heap *heap, size_t room,
+				       struct tlsf_block_info *info)
+{
+	info->size = tlsf_remainder_size(heap);
+	if (info->size % TLSF_GRAIN || info->size - 1 >= room ||
+	    heap->remainder_end != tlsf_after(heap->remainder, info->size))
+		return TLSF_BAD_TAIL;
+	return TLSF_OK;
+}
+
 static enum tlsf_status leave(struct tlsf_heap *heap, struct tlsf_walk *walk,
 			      const struct tlsf_region *region)
 {
@@ -43,8 +60,9 @@ enum tlsf_status tlsf_walk_step(struct tlsf_heap *heap, struct tlsf_walk *walk)
 {
 	struct tlsf_region *region = tlsf_region_at(heap, walk->region);
 	struct tlsf_block_info *info = &walk->block;
-	tlsf_off_t limit = region->end, at = heap->cursor;
-	enum tlsf_status status = TLSF_OK;
+	tlsf_off_t at = heap->cursor;
+	size_t room = tlsf_distance(at, region->end);
+	enum tlsf_status status;
 
 	walk->at = at;
 	info->region = region;
@@ -55,15 +73,11 @@ enum tlsf_status tlsf_walk_step(struct tlsf_heap *heap, struct tlsf_walk *walk)
 		return TLSF_BAD_REGION;
 	if (at == region->end)
 		return leave(heap, walk, region);
-	if (region->end == heap->tail_end) {
-		limit = heap->tail;
-		if (tlsf_distance(at, limit) > tlsf_distance(at, region->end))
-			return TLSF_BAD_TAIL;
-	}
-	if (at == limit)
-		info->size = tlsf_tail_size(heap);
+	if (at == heap->remainder)
+		status = read_remainder(heap, room, info);
 	else
-		status = read_block(heap, tlsf_at(heap, at), tlsf_distance(at, limit), info);
+		status = read_block(heap, tlsf_at(heap, at), room_before_remainder(heap, at, room),
+				    info);
 	heap->cursor = (tlsf_link_t)tlsf_after(at, info->size);
 	return status;
 }

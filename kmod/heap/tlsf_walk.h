@@ -20,7 +20,7 @@ struct tlsf_verifier {
 	bool changed;		/* set by the port: only local invariants still hold */
 	bool unlocked_states;	/* set by the port: states change even during a step */
 	bool done;
-	bool saw_tail;
+	bool saw_remainder;
 	bool on_lists;
 	tlsf_off_t before;	/* the block before @at, or 0 */
 	tlsf_off_t at;		/* the block in hand, or 0 */

@@ -41,9 +41,9 @@ static void small_trailing_space_is_held_until_a_neighbour_goes(struct kunit *te
 		u8 *ptr[3];
 
 		tlsf_heap_reset(heap_of(test));
-		heap_alloc_row(test, ptr, ARRAY_SIZE(ptr), 200);
+		heap_alloc_row(test, ptr, ARRAY_SIZE(ptr), 1000);
 		heap_free(test, ptr[0]);
-		KUNIT_ASSERT_PTR_EQ(test, heap_alloc(test, 200 - TLSF_GRAIN), ptr[0]);
+		KUNIT_ASSERT_PTR_EQ(test, heap_alloc(test, 1000 - TLSF_GRAIN), ptr[0]);
 		ASSERT_LAYOUT(test, "UpUUF");
 		heap_free(test, ptr[side]);
 		ASSERT_LAYOUT(test, side ? "UFUF" : "FUUF");
@@ -88,6 +88,32 @@ static void a_freed_aligned_block_serves_the_same_request(struct kunit *test)
 	KUNIT_ASSERT_PTR_EQ(test, heap_alloc_aligned(test, 100, SZ_32K), ptr);
 }
 
+static void a_row_of_aligned_blocks_can_always_be_filled_again(struct kunit *test)
+{
+	const size_t align = 256;
+	u32 state = 0;
+	u8 *ptr[40];
+
+	for (size_t size = 1; size < 1100; size += 13) {
+		tlsf_heap_reset(heap_of(test));
+		heap_alloc_aligned(test, size, align);
+		for (size_t i = 0; i < ARRAY_SIZE(ptr); i++)
+			ptr[i] = heap_alloc_aligned(test, size, align);
+		heap_alloc_aligned(test, size, align);
+		heap_alloc(test, heap_stats(test).largest);
+		for (int round = 0; round < 5; round++) {
+			for (size_t i = 0; i < ARRAY_SIZE(ptr) / 2; i++) {
+				u8 **victim = &ptr[heap_random(&state) % ARRAY_SIZE(ptr)];
+
+				heap_free(test, *victim);
+				*victim = NULL;
+			}
+			for (size_t i = 0; i < ARRAY_SIZE(ptr); i++)
+				ptr[i] = ptr[i] ?: heap_alloc_aligned(test, size, align);
+		}
+	}
+}
+
 static void a_search_finds_the_one_block_that_is_aligned(struct kunit *test)
 {
 	const size_t size = 128 - TLSF_HEADER;
@@ -110,6 +136,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(every_power_of_two_is_an_alignment),
 	KUNIT_CASE(alignment_is_absolute),
 	KUNIT_CASE(a_freed_aligned_block_serves_the_same_request),
+	KUNIT_CASE(a_row_of_aligned_blocks_can_always_be_filled_again),
 	KUNIT_CASE(a_search_finds_the_one_block_that_is_aligned),
 	{}
 };

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Allocating and freeing: requests, bump mode, the lists and the accounts. */
 #include "fixture.h"
+#include "tlsf_index.h"
 
 /* Every way to ask for a block refuses, and leaves the cache alone. */
 static void assert_refused(struct kunit *test, size_t size, size_t align)
@@ -186,6 +187,71 @@ static void a_freed_block_serves_the_same_request(struct kunit *test)
 	KUNIT_ASSERT_PTR_EQ(test, heap_alloc(test, 20001), ptr);
 }
 
+static void a_merged_block_serves_the_same_request(struct kunit *test)
+{
+	u8 *ptr[3];
+
+	heap_alloc_row(test, ptr, ARRAY_SIZE(ptr), 20001);
+	KUNIT_ASSERT_TRUE(test, tlsf_heap_resize(heap_of(test), ptr[0], 20001 - TLSF_GRAIN));
+	heap_exhaust(test);
+	heap_free(test, ptr[1]);
+	KUNIT_ASSERT_PTR_EQ(test, heap_alloc(test, 20001), ptr[1] - TLSF_GRAIN);
+}
+
+static void small_requests_soon_leave_the_remainder_for_a_smaller_hole(struct kunit *test)
+{
+	static const size_t sizes[] = { 40, 300 };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sizes); i++) {
+		u8 *hole, *ptr = NULL;
+
+		tlsf_heap_reset(heap_of(test));
+		hole = heap_alloc(test, SZ_4K);
+		heap_alloc(test, 1);
+		heap_free(test, hole);
+		for (int round = 0; round < 100 && ptr != hole; round++) {
+			ptr = heap_alloc(test, sizes[i]);
+			heap_free(test, ptr);
+		}
+		KUNIT_ASSERT_PTR_EQ(test, ptr, hole);
+	}
+}
+
+static void a_heap_sized_for_equal_blocks_never_refuses_them(struct kunit *test)
+{
+	u8 *mem = memory_of(test), *ptr[40];
+	u32 state = 0;
+
+	for (size_t size = 1; size < 1600; size += size / 2 + 1) {
+		heap_restart(test, mem, TLSF_HEAP_SIZE(ARRAY_SIZE(ptr), size));
+		memset(ptr, 0, sizeof(ptr));
+		for (int round = 0; round < 20; round++) {
+			for (size_t i = 0; i < ARRAY_SIZE(ptr); i++)
+				ptr[i] = ptr[i] ?: heap_alloc(test, size);
+			for (size_t i = 0; i < ARRAY_SIZE(ptr); i++) {
+				u8 **victim = &ptr[heap_random(&state) % ARRAY_SIZE(ptr)];
+
+				heap_free(test, *victim);
+				*victim = NULL;
+			}
+		}
+	}
+}
+
+static void the_test_for_a_block_agrees_with_the_largest(struct kunit *test)
+{
+	u8 *ptr[2] = { heap_alloc(test, SZ_4K), heap_alloc(test, 1) };
+
+	for (int step = 0; step < 2; step++) {
+		size_t largest = heap_stats(test).largest + TLSF_HEADER;
+
+		KUNIT_ASSERT_TRUE(test, tlsf_has_block(heap_of(test), largest));
+		KUNIT_ASSERT_FALSE(test, tlsf_has_block(heap_of(test), largest + 1));
+		heap_exhaust(test);
+		heap_free(test, ptr[step]);
+	}
+}
+
 static void a_few_blocks_of_the_own_list_are_tried(struct kunit *test)
 {
 	u8 *hidden = heap_hide(test, 1);
@@ -281,6 +347,10 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(any_other_free_promotes_until_a_reset),
 	KUNIT_CASE(a_free_merges_with_both_neighbours),
 	KUNIT_CASE(a_freed_block_serves_the_same_request),
+	KUNIT_CASE(a_merged_block_serves_the_same_request),
+	KUNIT_CASE(small_requests_soon_leave_the_remainder_for_a_smaller_hole),
+	KUNIT_CASE(a_heap_sized_for_equal_blocks_never_refuses_them),
+	KUNIT_CASE(the_test_for_a_block_agrees_with_the_largest),
 	KUNIT_CASE(a_few_blocks_of_the_own_list_are_tried),
 	KUNIT_CASE(a_search_tries_them_all),
 	KUNIT_CASE(the_last_list_takes_all_larger_blocks),

@@ -180,7 +180,8 @@ bool heap_unchanged(struct kunit *test)
 	       !memcmp(old->heap.head, heap->head, sizeof(heap->head)) &&
 	       !memcmp(old->heap.map, heap->map, sizeof(heap->map)) &&
 	       !memcmp(old->cache.bin, cache_of(test)->bin, sizeof(old->cache.bin)) &&
-	       old->heap.tail == heap->tail && old->heap.used == heap->used &&
+	       old->heap.remainder == heap->remainder &&
+	       old->heap.remainder_end == heap->remainder_end && old->heap.used == heap->used &&
 	       old->heap.garbage == heap->garbage && old->heap.capacity == heap->capacity;
 }
 

@@ -90,7 +90,7 @@ void heap_pass_null(struct kunit *test);
 /* Allocates until no request can succeed. */
 void heap_exhaust(struct kunit *test);
 
-/* Allocates the block after which the tail's next payload is @padding short of @align. */
+/* Allocates the block after which the remainder's next payload is @padding short of @align. */
 u8 *heap_misalign(struct kunit *test, size_t align, size_t padding);
 
 struct tlsf_heap_stats heap_stats(struct kunit *test);

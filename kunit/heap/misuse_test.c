@@ -49,7 +49,7 @@ static void a_zeroed_heap_is_an_empty_one(struct kunit *test)
 	ASSERT_LAYOUT(test, "");
 }
 
-/* The orders merge a block forwards, backwards, both ways and into the tail. */
+/* The orders merge a block forwards, backwards, both ways and into the remainder. */
 static void a_second_free_is_refused_after_any_merge(struct kunit *test)
 {
 	static const char *const orders[] = { "0123", "3210", "1023", "0213", "2031" };

@@ -41,7 +41,6 @@ struct model {
 	u8 *bank, *spare_bank;	/* a rebase moves every window from one to the other */
 	u8 *origin;		/* where the first region is, or would be */
 	struct model_span region[MODEL_REGIONS];	/* NULL where a window has none */
-	struct model_span *tail;	/* the region with the bump pointer, if any */
 
 	struct model_block block[MODEL_BLOCKS];
 	size_t blocks;

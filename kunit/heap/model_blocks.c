@@ -131,11 +131,14 @@ void model_search(struct model *m)
 		note_failure(m);
 }
 
-/* The heap has freed @block: only a free that reaches the tail leaves it in bump mode. */
+/* The heap has freed @block: only a free that reaches a region's end leaves it in bump mode. */
 static void note_freed(struct model *m, struct model_block *block)
 {
-	bool rewinds = m->tail && model_widen(m, extent(block)).end == model_interior(m->tail).end;
+	const u8 *end = model_widen(m, extent(block)).end;
+	bool rewinds = false;
 
+	for (size_t i = 0; i < MODEL_REGIONS; i++)
+		rewinds |= m->region[i].start && end == model_interior(&m->region[i]).end;
 	KUNIT_ASSERT_EQ(m->test, heap_stats(m->test).promoted, m->stats.promoted || !rewinds);
 	forget(m, block);
 }

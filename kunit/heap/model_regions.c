@@ -55,7 +55,6 @@ static void add(struct model *m, struct model_span *region, size_t size)
 	ASSERT_OK(m->test, tlsf_heap_add_region(m->heap, start, size));
 	if (!m->stats.capacity)
 		m->origin = start;
-	m->tail = m->tail ?: region;
 }
 
 void model_start(struct model *m)
@@ -124,8 +123,6 @@ void model_remove_region(struct model *m)
 	heap_fence(window(m, region), MODEL_WINDOW);
 	*region = (struct model_span){};
 	m->stale = NULL;
-	if (m->tail == region)
-		m->tail = NULL;
 }
 
 static void move_region(struct model *m, struct model_span *region, ptrdiff_t by)
@@ -161,9 +158,6 @@ void model_reset(struct model *m)
 	tlsf_heap_reset(m->heap);
 	m->blocks = 0;
 	m->stats.promoted = false;
-	for (size_t i = 0; i < MODEL_REGIONS && !m->tail; i++)
-		if (m->region[i].start)
-			m->tail = &m->region[i];
 	model_check(m);
 	KUNIT_ASSERT_EQ(m->test, m->stats.used, 0);
 	KUNIT_ASSERT_FALSE(m->test, m->stats.promoted);

@@ -163,6 +163,34 @@ static void many_regions_come_and_go_in_any_order(struct kunit *test)
 	}
 }
 
+static void small_blocks_spare_the_largest_region(struct kunit *test)
+{
+	u8 *mem = heap_map(test, 252 * SZ_1K);
+
+	heap_restart(test, mem, 200 * SZ_1K);
+	ASSERT_ADD(test, mem + 200 * SZ_1K, 20 * SZ_1K, TLSF_OK);
+	ASSERT_ADD(test, mem + 220 * SZ_1K, 32 * SZ_1K, TLSF_OK);
+	for (int i = 0; i < 680; i++)
+		heap_alloc(test, 256 - TLSF_HEADER);
+	heap_alloc(test, 36 * SZ_1K);
+}
+
+/* Each block is freed before the next, so that the load alone would never move on. */
+static void a_light_load_lets_go_of_a_larger_region(struct kunit *test)
+{
+	u8 *mem = memory_of(test), *full;
+
+	heap_restart(test, mem, SZ_4K);
+	full = heap_alloc(test, heap_stats(test).largest);
+	ASSERT_ADD(test, mem + SZ_32K, SZ_32K, TLSF_OK);
+	heap_free(test, heap_alloc(test, 100));
+	heap_free(test, full);
+	for (int i = 0; i < 100; i++)
+		heap_free(test, heap_alloc(test, 100));
+	heap_alloc(test, 100);
+	ASSERT_REMOVE(test, mem + SZ_32K, TLSF_OK);
+}
+
 static void a_heap_follows_its_memory(struct kunit *test)
 {
 	u8 *from = memory_of(test), *to = heap_map(test, HEAP_SIZE), *ptr[4];
@@ -193,6 +221,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_region_with_a_block_is_busy),
 	KUNIT_CASE(a_region_extends_and_truncates),
 	KUNIT_CASE(many_regions_come_and_go_in_any_order),
+	KUNIT_CASE(small_blocks_spare_the_largest_region),
+	KUNIT_CASE(a_light_load_lets_go_of_a_larger_region),
 	KUNIT_CASE(a_heap_follows_its_memory),
 	{}
 };

@@ -60,5 +60,7 @@ struct heap_scene heap_scene_between_fences(struct kunit *test)
 	painted(heap_alloc(test, heap_stats(test).largest));
 	ASSERT_OK(test, tlsf_heap_add_region(heap_of(test), mem + 4 * HEAP_SIZE, HEAP_SIZE));
 	painted(heap_alloc(test, HEAP_SIZE - SZ_4K));
+	/* That took the remainder along. This splits the scene's own, which brings it back. */
+	heap_free(test, heap_alloc(test, SZ_32K));
 	return scene;
 }

@@ -8,7 +8,7 @@
 
 #define SCENE_SIZE 200	/* what most of its blocks were allocated with */
 
-/* In address order, with plain blocks in between. The tail comes after the last. */
+/* In address order, with plain blocks in between. The remainder comes after the last. */
 struct heap_scene {
 	struct tlsf_block *first;
 	struct tlsf_block *free[3];	/* one list, from its head on */
@@ -26,7 +26,7 @@ struct heap_scene heap_scene(struct kunit *test);
 
 /*
  * Stages it in the second of three regions, which have fences between them.
- * The first region is full, and the third ends with a free block.
+ * The first region is full, and the third ends with a listed block.
  */
 struct heap_scene heap_scene_between_fences(struct kunit *test);
 

@@ -123,7 +123,7 @@ static void merge_it_upwards(struct kunit *test, struct tlsf_block *block)
 	heap_free(test, tlsf_payload(block_after(block)));
 }
 
-static void merge_it_into_the_tail(struct kunit *test, struct tlsf_block *block)
+static void merge_it_into_the_remainder(struct kunit *test, struct tlsf_block *block)
 {
 	struct tlsf_block *second_pin = block_after(block_after(block_after(block)));
 
@@ -159,7 +159,7 @@ static void a_search_outlives_its_candidate(struct kunit *test)
 {
 	static void (*const meddle[])(struct kunit *test, struct tlsf_block *block) = {
 		take_it, take_it_aligned, merge_it_downwards, merge_it_upwards,
-		merge_it_into_the_tail,
+		merge_it_into_the_remainder,
 	};
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(meddle); i++) {
@@ -171,6 +171,21 @@ static void a_search_outlives_its_candidate(struct kunit *test)
 		KUNIT_ASSERT_PTR_EQ(test, search_despite(test, meddle[i / 2]), (void *)hidden);
 		ASSERT_OK(test, tlsf_heap_verify(heap_of(test), NULL));
 	}
+}
+
+static void a_search_finds_what_was_merged_meanwhile(struct kunit *test)
+{
+	struct tlsf_heap *heap = heap_of(test);
+	u8 *hidden = heap_hide(test, 8);
+	struct tlsf_block *block = NULL;
+	struct tlsf_search search;
+
+	tlsf_search_start(&search, TLSF_BLOCK_SIZE(HEAP_HIDDEN_SIZE), 1);
+	KUNIT_ASSERT_NULL(test, tlsf_search_step(heap, &search));
+	merge_it_upwards(test, tlsf_block_of(hidden));
+	while (!block && search.list != TLSF_NO_LIST)
+		block = tlsf_search_step(heap, &search);
+	KUNIT_ASSERT_PTR_EQ(test, block, tlsf_block_of(hidden));
 }
 
 static void each_list_starts_where_the_one_before_ends(struct kunit *test)
@@ -189,6 +204,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_walk_meets_a_lasting_block_once),
 	KUNIT_CASE(a_changing_heap_verifies_as_far_as_it_can),
 	KUNIT_CASE(a_search_outlives_its_candidate),
+	KUNIT_CASE(a_search_finds_what_was_merged_meanwhile),
 	KUNIT_CASE(each_list_starts_where_the_one_before_ends),
 	{}
 };

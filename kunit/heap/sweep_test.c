@@ -49,7 +49,7 @@ static bool add_block(const struct tlsf_block_info *info, void *ctx)
 	sweep->block[sweep->blocks++] = *info;
 	if ((void *)block == info->region + TLSF_REGION_HEAD)
 		add_region(sweep, info->region);
-	if (link_to(sweep->test, block) == heap_of(sweep->test)->tail)
+	if (link_to(sweep->test, block) == heap_of(sweep->test)->remainder)
 		return true;
 	ADD(sweep, block->tag, is_free ? NULL : block);
 	ADD(sweep, block->size, is_free ? NULL : block);
@@ -165,17 +165,14 @@ static void the_verifier_reports_each_field_of_the_heap(struct kunit *test)
 
 	sweep->fields = 0;
 	ADD(sweep, heap->span, NULL);
-	ADD(sweep, heap->tail, NULL);
-	ADD(sweep, heap->tail_end, NULL);
+	ADD(sweep, heap->remainder, NULL);
+	ADD(sweep, heap->remainder_end, NULL);
 	ADD(sweep, heap->capacity, NULL);
 	ADD(sweep, heap->usable, NULL);
 	ADD(sweep, heap->used, NULL);
 	ADD(sweep, heap->garbage, NULL);
 	ADD(sweep, heap->map[0], NULL);
 	ADD(sweep, heap->map[TLSF_MAP_WORDS - 1], NULL);
-#if TLSF_MAP_WORDS > 1
-	ADD(sweep, heap->summary, NULL);
-#endif
 	ADD(sweep, heap->head[list], NULL);
 	ADD(sweep, heap->head[TLSF_LISTS - 1], NULL);
 	run(sweep, is_reported);

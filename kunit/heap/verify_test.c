@@ -100,8 +100,8 @@ static void bad_flag(struct kunit *test)
 	found(test, TLSF_BAD_FLAG, scene.first);
 	tlsf_set_follows_free(scene.aligned, false);
 	found(test, TLSF_BAD_FLAG, scene.padding);
-	tlsf_set_follows_free(end_marker_of(test), true);
-	found(test, TLSF_BAD_FLAG, end_marker_of(test));
+	tlsf_set_follows_free(end_marker_of(test), false);
+	found(test, TLSF_BAD_FLAG, block_after(scene.last));
 }
 
 static void unmerged(struct kunit *test)
@@ -126,7 +126,7 @@ static void bad_link(struct kunit *test)
 	found(test, TLSF_BAD_LINK, scene.free[2]);
 	scene.cached[0]->next = 0;
 	found(test, TLSF_BAD_LINK, scene.cached[0]);
-	tlsf_push(heap_of(test), TLSF_LISTS - 1, (void *)scene.first + 64, TLSF_MIN_BLOCK);
+	tlsf_mark(heap_of(test), TLSF_LISTS - 1);
 	heap_of(test)->head[TLSF_LISTS - 1] = link_to(test, fence + 2 * HEAP_SIZE);
 	found(test, TLSF_BAD_LINK, fence + 2 * HEAP_SIZE);
 }
@@ -136,7 +136,7 @@ static void wrong_list(struct kunit *test)
 	struct heap_scene scene = stage(test);
 	size_t list = list_of(scene.free[0]);
 
-	tlsf_unlist(heap_of(test), scene.large);
+	tlsf_unlist(heap_of(test), scene.large, link_to(test, scene.large));
 	forge_link(test, scene.free[2], scene.large);
 	KUNIT_ASSERT_EQ(test, found(test, TLSF_WRONG_LIST, scene.large).list, (int)list);
 }
@@ -148,7 +148,7 @@ static void not_free(struct kunit *test)
 	tlsf_change_next(scene.free[2], 0, link_to(test, scene.last));
 	scene.last->prev = link_to(test, scene.free[2]);
 	found(test, TLSF_NOT_FREE, scene.last);
-	tlsf_push(heap_of(test), TLSF_LISTS - 1, (void *)scene.first + 64, TLSF_MIN_BLOCK);
+	tlsf_mark(heap_of(test), TLSF_LISTS - 1);
 	heap_of(test)->head[TLSF_LISTS - 1] = link_to(test, scene.padding);
 	found(test, TLSF_NOT_FREE, scene.padding);
 }
@@ -169,21 +169,29 @@ static void bad_bitmap(struct kunit *test)
 
 	heap_of(test)->map[list / TLSF_LONG_BITS] ^= 1UL << list % TLSF_LONG_BITS;
 	KUNIT_ASSERT_EQ(test, found(test, TLSF_BAD_BITMAP, NULL).list, (int)list);
+	/* The summary's first bit means nothing. */
+	for (size_t word = 1; word < TLSF_LONG_BITS && TLSF_MAP_WORDS > 1; word++) {
+		tlsf_set_summary(heap_of(test), tlsf_summary(heap_of(test)) ^ 1UL << word);
+		found(test, TLSF_BAD_BITMAP, NULL);
+	}
 }
 
 static void bad_tail(struct kunit *test)
 {
 	struct heap_scene scene = stage(test);
+	struct tlsf_heap *heap = heap_of(test);
 
-	heap_of(test)->tail = heap_of(test)->tail_end + TLSF_GRAIN;
-	found(test, TLSF_BAD_TAIL, scene.first);
+	heap->remainder_end += TLSF_GRAIN;
+	found(test, TLSF_BAD_TAIL, block_after(scene.last));
+	heap->remainder_end -= 4;
+	found(test, TLSF_BAD_TAIL, block_after(scene.last));
 	heap_exhaust(test);
-	heap_of(test)->tail_end = 0;
-	ASSERT_STATUS(test, tlsf_heap_verify(heap_of(test), NULL), TLSF_BAD_TAIL);
-	heap_of(test)->tail = 0;
-	heap_of(test)->tail_end = link_to(test, scene.first);
-	ASSERT_STATUS(test, tlsf_heap_verify(heap_of(test), NULL), TLSF_BAD_TAIL);
-	heap_of(test)->tail_end = 0;
+	heap->remainder_end = link_to(test, scene.first);
+	ASSERT_STATUS(test, tlsf_heap_verify(heap, NULL), TLSF_BAD_TAIL);
+	heap->remainder_end = 0;
+	heap->remainder = link_to(test, memory_of(test) + HEAP_SIZE);
+	ASSERT_STATUS(test, tlsf_heap_verify(heap, NULL), TLSF_BAD_TAIL);
+	heap->remainder = 0;
 }
 
 static void bad_counter(struct kunit *test)
@@ -192,8 +200,6 @@ static void bad_counter(struct kunit *test)
 	heap_of(test)->used -= TLSF_GRAIN;
 	found(test, TLSF_BAD_COUNTER, NULL);
 	heap_of(test)->peak = heap_of(test)->used - 1;
-	found(test, TLSF_BAD_COUNTER, NULL);
-	heap_of(test)->recent = TLSF_LISTS + 1;
 	found(test, TLSF_BAD_COUNTER, NULL);
 }
 
