@@ -11,6 +11,7 @@ MODULE_DIR ?= build/modules/default
 prefix ?= /usr/local
 bindir ?= $(prefix)/bin
 includedir ?= $(prefix)/include
+libdir ?= $(prefix)/lib
 datadir ?= $(prefix)/share
 
 # No prefix applies here: the kernel looks for modules in one place.
@@ -35,10 +36,14 @@ USER_CFLAGS := -std=gnu11 -Wall -Wextra
 HEAP_SOURCES := $(wildcard kmod/heap/*.c)
 HEAP_HEADERS := $(wildcard kmod/heap/*.h)
 LIB_OBJECTS := $(HEAP_SOURCES:kmod/heap/%.c=build/lib/%.o)
+LIB_HEADERS := tlsf_heap.h tlsf_config.h
+LIB_CC = $(CC) -DTLSF_USE_LIBC $(CPPFLAGS) $(USER_CFLAGS) -fPIC $(CFLAGS)
+
+quoted = '$(subst ','\'',$(1))'
 
 .DELETE_ON_ERROR:
 .PHONY: all modules programs lib clean FORCE
-.PHONY: install install-modules install-programs uninstall
+.PHONY: install install-modules install-programs install-lib uninstall uninstall-lib
 .PHONY: demo soak test test-install test-fresh docs deb
 
 all: modules programs
@@ -48,7 +53,7 @@ include $(wildcard user/*/*.mk user/tests/*/*.mk)
 programs: build/tlsfctl
 
 # Objects that were compiled for another machine would otherwise look up to date.
-$(TLSFCTL_OBJECTS) $(LIB_OBJECTS): build/machine
+$(TLSFCTL_OBJECTS): build/machine
 
 build/machine: FORCE
 	@mkdir -p $(@D)
@@ -63,9 +68,14 @@ build/libtlsf.a: $(LIB_OBJECTS)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-build/lib/%.o: kmod/heap/%.c $(HEAP_HEADERS)
+build/lib/%.o: kmod/heap/%.c $(HEAP_HEADERS) build/lib/settings
+	$(LIB_CC) -c -o $@ $<
+
+# The command, and each macro that the core starts with, even from a port's header.
+build/lib/settings: FORCE
 	@mkdir -p $(@D)
-	$(CC) $(USER_CFLAGS) -O2 -fPIC -DTLSF_USE_LIBC -c -o $@ $<
+	@{ printf '%s\n' $(call quoted,$(LIB_CC)); $(LIB_CC) -E -dM kmod/heap/tlsf_config.h; } >$@.new
+	@cmp -s $@.new $@ || cp $@.new $@
 
 install: install-modules install-programs
 
@@ -84,6 +94,18 @@ install-programs: programs
 	install -Dm644 uapi/linux/tlsf_netlink.h '$(DESTDIR)$(includedir)/linux/tlsf_netlink.h'
 	install -Dm644 uapi/tlsf.yaml '$(DESTDIR)$(datadir)/tlsf/tlsf.yaml'
 	install -Dm644 user/tlsfctl/alerts.yml '$(DESTDIR)$(datadir)/tlsf/alerts.yml'
+
+# The pkg-config file passes on the settings that callers must share with the library.
+install-lib: lib
+	install -Dm644 -t '$(DESTDIR)$(includedir)' $(addprefix kmod/heap/,$(LIB_HEADERS))
+	install -Dm644 -t '$(DESTDIR)$(libdir)' build/libtlsf.a
+	scripts/packaging/pkg-config-file '$(prefix)' '$(includedir)' '$(libdir)' \
+		<build/lib/settings >build/lib/tlsf.pc
+	install -Dm644 -t '$(DESTDIR)$(libdir)/pkgconfig' build/lib/tlsf.pc
+
+uninstall-lib:
+	$(RM) $(foreach header,$(LIB_HEADERS),'$(DESTDIR)$(includedir)/$(header)') \
+		'$(DESTDIR)$(libdir)/libtlsf.a' '$(DESTDIR)$(libdir)/pkgconfig/tlsf.pc'
 
 uninstall:
 	$(RM) '$(DESTDIR)$(bindir)/tlsfctl' '$(DESTDIR)$(datadir)/man/man8/tlsfctl.8' \

@@ -11,6 +11,9 @@
 
 #define TLSF_PORT_HAS_TYPES
 
+/* What kmalloc() gives; kernel code has no type that needs more. */
+#define TLSF_ALIGN 8
+
 /* Regions lie anywhere in the address space. */
 #if BITS_PER_LONG == 64
 #define TLSF_LINK_BITS 64

@@ -14,14 +14,23 @@
 #include <stdint.h>
 #endif
 
+#if __SIZEOF_INT__ < 4 || __SIZEOF_SIZE_T__ < 4 || __SIZEOF_POINTER__ < 4
+#error "the TLSF heap needs gcc or clang, and an int, a size_t and pointers of 32 bits or more"
+#endif
+
 #ifndef TLSF_HEADER_BITS
 #define TLSF_HEADER_BITS 32
 #endif
 #ifndef TLSF_LINK_BITS
 #define TLSF_LINK_BITS 32
 #endif
+/* That of max_align_t, as a plain number. Vector options raise the biggest alignment past it. */
 #ifndef TLSF_ALIGN
+#if __BIGGEST_ALIGNMENT__ >= 16 && __SIZEOF_LONG_DOUBLE__ > 8
+#define TLSF_ALIGN 16
+#else
 #define TLSF_ALIGN 8
+#endif
 #endif
 #ifndef TLSF_CLASSES
 #define TLSF_CLASSES 24

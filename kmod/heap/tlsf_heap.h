@@ -146,9 +146,6 @@ struct tlsf_fault {
 #define TLSF_HEAP_SIZE(n, size) \
 	((size_t)(n) * TLSF_BLOCK_SIZE(size) + TLSF_REGION_OVERHEAD + TLSF_GRAIN - 1)
 
-extern const char TLSF_SETTINGS;
-#define TLSF_CHECK_SETTINGS() ({ __asm__ __volatile__("" : : "r"(&TLSF_SETTINGS)); })
-
 /**
  * tlsf_status_name() - spell a status
  * @status: Any value.
@@ -166,7 +163,6 @@ const char *tlsf_status_name(enum tlsf_status status);
  * Return: As tlsf_heap_add_region(). After a refusal the heap has no regions.
  */
 enum tlsf_status tlsf_heap_init(struct tlsf_heap *heap, void *mem, size_t size);
-#define tlsf_heap_init(...) (TLSF_CHECK_SETTINGS(), tlsf_heap_init(__VA_ARGS__))
 
 /**
  * tlsf_heap_add_region() - give a heap more memory
@@ -394,7 +390,6 @@ enum tlsf_status tlsf_heap_verify(struct tlsf_heap *heap, struct tlsf_fault *fau
  * @heap: The heap. The cache follows it through a reset or a rebase.
  */
 void tlsf_cache_init(struct tlsf_cache *cache, struct tlsf_heap *heap);
-#define tlsf_cache_init(...) (TLSF_CHECK_SETTINGS(), tlsf_cache_init(__VA_ARGS__))
 
 /**
  * tlsf_cache_alloc() - allocate a block, from the cache if it has one
@@ -439,6 +434,30 @@ enum tlsf_status tlsf_cache_free(struct tlsf_cache *cache, void *ptr);
  * @cache: The cache. This costs one free for each block that it holds.
  */
 void tlsf_cache_flush(struct tlsf_cache *cache);
+
+/* Private. Callers of the two init functions read this, so their settings must be the core's. */
+extern const char TLSF_SETTINGS;
+
+static inline void tlsf_check_settings(void)
+{
+	(void)*(const volatile char *)&TLSF_SETTINGS;
+}
+
+static inline enum tlsf_status tlsf_heap_init_checked(struct tlsf_heap *heap, void *mem,
+						      size_t size)
+{
+	tlsf_check_settings();
+	return tlsf_heap_init(heap, mem, size);
+}
+
+static inline void tlsf_cache_init_checked(struct tlsf_cache *cache, struct tlsf_heap *heap)
+{
+	tlsf_check_settings();
+	tlsf_cache_init(cache, heap);
+}
+
+#define tlsf_heap_init tlsf_heap_init_checked
+#define tlsf_cache_init tlsf_cache_init_checked
 
 #ifdef __cplusplus
 }

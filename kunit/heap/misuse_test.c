@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Pointers that may not be freed: each call refuses them, and changes no byte. */
 #include "fixture.h"
+#include "tlsf_block.h"
 
 /* Gives the reason, which every call has to agree on. */
 static enum tlsf_status refusal(struct kunit *test, void *ptr)
@@ -134,14 +135,18 @@ static void pointers_into_cleared_or_filled_blocks_are_refused(struct kunit *tes
 	}
 }
 
+/* On a big-endian CPU that byte has the flags, which no tag covers, as neighbours write them. */
 static void an_underflow_of_one_byte_is_noticed(struct kunit *test)
 {
 	u8 *ptr = heap_alloc(test, 100), was = ptr[-1];
+	tlsf_word_t size = tlsf_block_of(ptr)->size;
 
 	heap_alloc(test, 100);
 	for (unsigned int change = 1; change < 256; change++) {
 		ptr[-1] = was ^ change;
-		refusal(test, ptr);
+		KUNIT_ASSERT_NE(test, tlsf_heap_verify(heap_of(test), NULL), TLSF_OK);
+		if ((tlsf_block_of(ptr)->size ^ size) & ~TLSF_FLAGS)
+			refusal(test, ptr);
 	}
 	ptr[-1] = was;
 }

@@ -37,7 +37,8 @@ ifeq ($(word 2,$(heap-columns))$(findstring address,$(HEAP_INSTRUMENT)),32)
 heap-sources += user/tests/heap/address_test.c
 endif
 
-heap-cc := $(word 1,$(heap-columns)) -m$(word 2,$(heap-columns)) $(HEAP_TEST_CFLAGS) \
+HEAP_CC ?= $(word 1,$(heap-columns)) -m$(word 2,$(heap-columns))
+heap-cc := $(HEAP_CC) $(HEAP_TEST_CFLAGS) \
 	$(join $(heap-settings:%=-DTLSF_%=),$(wordlist 4,10,$(heap-columns))) \
 	$(heap-hooks-$(heap-hooks))
 
@@ -58,11 +59,11 @@ $(HEAP_TEST_DIR)/%.o: %.c $(HEAP_TEST_HEADERS)
 	@mkdir -p $(@D)
 	$(heap-cc) $(HEAP_INSTRUMENT) -c -o $@ $<
 
-# mmap() puts regions anywhere, and malloc() has to align to 16.
+# mmap() puts regions anywhere.
 build/heap/preload.so: user/tests/heap/preload.c $(HEAP_SOURCES) $(HEAP_HEADERS)
 	@mkdir -p $(@D)
 	$(CC) $(HEAP_TEST_CFLAGS) -O2 -fPIC -shared -fno-builtin-malloc -DTLSF_USE_LIBC \
-		-DTLSF_ALIGN=16 -DTLSF_LINK_BITS=64 -o $@ $(filter %.c,$^)
+		-DTLSF_LINK_BITS=64 -o $@ $(filter %.c,$^)
 
 coverage:
 	@user/tests/heap/coverage
