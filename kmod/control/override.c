@@ -127,7 +127,7 @@ static int parse(const char *text, struct tlsf_arena_config *config, unsigned in
 		pr_err("arenas: longer than %d characters\n", TLSF_OVERRIDES_MAX);
 		return -E2BIG;
 	}
-	while ((entry = strsep(&rest, ";\n"))) {
+	while ((entry = strsep(&rest, ";\r\n"))) {
 		const char *name = strim(strsep(&entry, ",")), *why;
 		struct override override;
 
@@ -138,6 +138,8 @@ static int parse(const char *text, struct tlsf_arena_config *config, unsigned in
 			pr_err("arenas: %*pE: %s\n", (int)strlen(name), name, why);
 			return -EINVAL;
 		}
+		if (!config && !entry)
+			pr_warn("arenas: %s: no settings; join them to a name with commas\n", name);
 		if (config && !strcmp(name, config->name)) {
 			apply(&override, config);
 			*fail_every = override.fail_every ?: *fail_every;

@@ -35,7 +35,7 @@ static void a_size_means_the_same_however_it_is_typed(struct kunit *test)
 		"nic,size=1Mi", "nic,size=01024K", "nic,size=1048576 B", "nic,SIZE=1M",
 		"nic,size=1M\n", "nic,size=1M\r\n", " nic , size = 1M , ", ";;nic,size=1M;",
 		"other,size=2M;nic,size=1M", "other,size=2M\r\n\r\nnic,size=1M\r\n",
-		"nic,size=2M;nic,size=1M",
+		"nic,size=2M;nic,size=1M", "other,size=2M\rnic,size=1M\r",
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(texts); i++) {
