@@ -34,6 +34,8 @@ static int put_stats(struct sk_buff *skb, struct tlsf_arena *arena)
 static int put_incident(struct sk_buff *skb, int attr, const struct tlsf_event *event)
 {
 	struct nlattr *nest = nla_nest_start(skb, attr);
+	/* A failure always had a caller, even if its module has gone since. */
+	bool has_caller = event->caller || attr == TLSF_A_LAST_FAILURE;
 	char caller[TLSF_CALLER_LEN];
 
 	if (!nest ||
@@ -41,8 +43,8 @@ static int put_incident(struct sk_buff *skb, int attr, const struct tlsf_event *
 	    (event->size &&
 	     nla_put_u64_64bit(skb, TLSF_A_INCIDENT_SIZE, event->size, TLSF_A_INCIDENT_PAD)) ||
 	    (event->reason && nla_put_string(skb, TLSF_A_INCIDENT_REASON, event->reason)) ||
-	    (event->caller && nla_put_string(skb, TLSF_A_INCIDENT_CALLER,
-					     tlsf_caller_name(event->caller, caller))) ||
+	    (has_caller && nla_put_string(skb, TLSF_A_INCIDENT_CALLER,
+					  tlsf_caller_name(event->caller, caller))) ||
 	    (event->missed && nla_put_u32(skb, TLSF_A_INCIDENT_MISSED, event->missed)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, nest);

@@ -61,8 +61,12 @@ static void hides_an_unloaded_caller(void)
 
 	snprintf(id, sizeof(id), "@%llu", arena_value("closed", "id"));
 	tenant_do("reset");
+	expect_equal(0, run_op("open", ALLOC, 0, 1));
 	tenant_do("abandon");
 	expect_equal(0, unload("tenant"));
+	/* The arena that it never destroyed has gone too, and our block with it. */
+	expect(!arena_exists(&nl, "open"));
+	expect_equal(0, quota("bytes"));
 	expect(!arena_exists(&nl, "closed"));
 	expect(arena_value(id, "destroyed"));
 	expect_refusal(ENOENT, "destroyed", set_limit(id, TLSF_A_SIZE, MIB));
@@ -121,13 +125,11 @@ static void unloads_under_clients(void)
 
 	create("a", MIB, 0, 0);
 	expect_equal(0, run_op("a", ALLOC, 0, 1));
-	/* Nobody will destroy this one; kmemleak would find the handle if it were left. */
-	expect_equal(0, run_op("open", ALLOC, 0, 1));
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
 		children[i] = spawn(work_until_unloaded);
 	link_open(&listener);
-	/* Until each child has a table of handles, beside our two. */
-	while ((quota("bytes") - MIB) % TLSF_ARENA_CHARGE < (2 + ARRAY_SIZE(children)) * 4 * KIB)
+	/* Until each child has a table of handles, beside ours. */
+	while ((quota("bytes") - MIB) % TLSF_ARENA_CHARGE < (1 + ARRAY_SIZE(children)) * 4 * KIB)
 		usleep(1000);
 	link_subscribe(&listener);
 
