@@ -16,6 +16,7 @@ export CONFIG_TLSF_SAMPLE CONFIG_TLSF_BENCH CONFIG_TLSF_KUNIT_TEST
 endif
 
 subdir-ccflags-y += $(addprefix -I$(tlsf-dir)/,kmod/include kmod/heap kmod uapi)
+subdir-ccflags-y += -include $(tlsf-dir)/kmod/compat_range.h
 subdir-ccflags-y += -DTLSF_PORT='"heap_port.h"'
 subdir-ccflags-y += -DTLSF_VERSION='"$(shell cat $(tlsf-dir)/VERSION)"'
 
