@@ -27,17 +27,25 @@ struct arena_item {
 	static struct kunit_suite suite = { .name = #suite, .test_cases = cases };	\
 	kunit_test_suite(suite)
 
-/* Waits for background work. The limit is there against a hang, and asserts no speed. */
-#define ARENA_EVENTUALLY(test, condition) do {						\
-	unsigned long __limit = jiffies + 20 * HZ;					\
-	bool __met;									\
-											\
-	while (!(__met = (condition)) && time_before(jiffies, __limit))			\
-		msleep(20);								\
-	KUNIT_ASSERT_TRUE_MSG(test, __met, "never came about: %s", #condition);		\
+/*
+ * Waits for background work, and is false if that hangs. The limit is a minute on an
+ * idle host. It counts polls and not time, so it stretches as the guest slows down.
+ */
+#define arena_await(condition) ({						\
+	bool __met;								\
+										\
+	for (int __polls = 3000; !(__met = (condition)) && __polls; __polls--)	\
+		msleep(20);							\
+	__met;									\
+})
+
+#define ARENA_EVENTUALLY(test, condition) do {					\
+	bool __came = arena_await(condition);					\
+										\
+	KUNIT_ASSERT_TRUE_MSG(test, __came, "never came about: %s", #condition);	\
 } while (0)
 
-/* From arena_fixture.c */
+/* From fixture.c */
 
 /* Gives it a name if it has none. It must verify at the end, and is reset and destroyed. */
 struct tlsf_arena *arena_from(struct kunit *test, struct tlsf_arena_config config);
@@ -108,7 +116,7 @@ static inline size_t arena_random_size(struct rnd_state *random, unsigned int or
 	return 1 + arena_below(random, 2U << arena_below(random, order));
 }
 
-/* From arena_context.c. Functions given to these must not use KUnit's assertions. */
+/* From context.c. Functions given to these must not use KUnit's assertions. */
 
 enum arena_context {
 	ARENA_IN_TASK,
@@ -133,7 +141,7 @@ void arena_tick(struct kunit *test, void (*function)(void *data), void *data);
 void arena_expect_nmis(struct kunit *test, void (*function)(void *data), void *data);
 void arena_send_nmi(unsigned int cpu);
 
-/* From arena_probe.c. The same holds for functions given to these. */
+/* From probe.c. The same holds for functions given to these. */
 
 /* Attaches @probe to one of the kernel's own tracepoints, or skips the case. */
 void arena_probe(struct kunit *test, const char *name, void *probe, void *data);

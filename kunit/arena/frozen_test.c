@@ -172,16 +172,28 @@ static void a_frozen_arena_ends_with_its_last_block(struct kunit *test)
 	ARENA_EVENTUALLY(test, arena_let_go(page));
 }
 
+/* vmalloc() takes the lowest hole that fits, so this fills those below @address for a while. */
+static void *mapped_block_above(struct kunit *test, struct tlsf_arena *arena, void *address)
+{
+	struct arena_chain below = {};
+	void **block;
+
+	while ((void *)(block = arena_block(test, arena, ARENA_LEAST_MAPPED)) < address) {
+		*block = below.last;
+		below = (struct arena_chain){ block, below.count + 1 };
+	}
+	arena_empty(arena, &below);
+	return block;
+}
+
 /* The heap lists regions by address, so the way to its own leads through the one given. */
 static void a_frozen_arena_does_not_read_what_destroy_handed_back(struct kunit *test)
 {
 	void *mem = arena_memory(test, ARENA_LARGEST_LINEAR);
 	struct tlsf_arena *arena = arena_new(test, .max_size = SZ_1G);
-	void *own = arena_block(test, arena, ARENA_LEAST_MAPPED);
+	void *own = mapped_block_above(test, arena, mem);
 	struct page *page = arena_watch_page(test, own);
 
-	if (mem > own)
-		kunit_skip(test, "the later and larger mapping came below the other");
 	KUNIT_ASSERT_EQ(test, tlsf_arena_add_region(arena, mem, ARENA_LARGEST_LINEAR), 0);
 	arena_scribble(mem, 8, 0x41);
 	KUNIT_EXPECT_EQ(test, tlsf_arena_verify(arena), -EUCLEAN);

@@ -123,6 +123,7 @@ struct grace {
 	struct item *item;
 	void (*wait)(struct tlsf_arena *arena);
 	struct completion freed;
+	struct task_struct *waiter;	/* from just before its call */
 	struct tlsf_stats stats;	/* at the end of the read section */
 	bool intact, reading, outlasted;
 };
@@ -135,6 +136,9 @@ static void read_on(struct grace *grace)
 	WRITE_ONCE(grace->reading, true);
 	tlsf_free_rcu(grace->arena, item, rcu);
 	complete(&grace->freed);
+	/* A call that does not wait returns, and then its task goes to sleep too. */
+	while (!READ_ONCE(grace->waiter) || task_is_running(grace->waiter))
+		cpu_relax();
 	mdelay(100);
 	grace->intact = !memchr_inv(item->before, 0x42, sizeof(item->before)) &&
 			!memchr_inv(item->after, 0x42, sizeof(item->after));
@@ -149,6 +153,7 @@ static void read_or_wait(void *data, unsigned int index)
 	if (index)
 		return read_on(grace);
 	wait_for_completion(&grace->freed);
+	WRITE_ONCE(grace->waiter, current);
 	grace->wait(grace->arena);
 	grace->outlasted = !READ_ONCE(grace->reading);
 }

@@ -4,32 +4,31 @@
 
 #include "fixture.h"
 
-#define HAND		8
-#define MAX_PLAYERS	8
+#define SLOTS		8
+#define MAX_THREADS	8
 #define SIZE_ORDER	9
 
-struct held {
+struct slot {
 	u8 *ptr;
 	size_t size;
 	u8 fill;
 };
 
 /* Blocks that one context holds, each filled with a byte of its own. */
-struct hand {
+struct slots {
 	struct rnd_state random;
-	unsigned long turns;
-	struct held blocks[HAND];
+	unsigned long steps;
+	struct slot blocks[SLOTS];
 };
 
 struct race {
 	struct tlsf_arena *arena;
 	unsigned int rounds;
-	unsigned long deadline;	/* for rounds in which two CPUs wait for each other */
 	atomic_t spoiled, served;
 	bool over;
 	void *shared;
-	struct hand hands[MAX_PLAYERS];
-	struct arena_chain chains[MAX_PLAYERS];
+	struct slots slots[MAX_THREADS];
+	struct arena_chain chains[MAX_THREADS];
 };
 
 static struct race *race_in(struct kunit *test, struct tlsf_arena *arena, unsigned int rounds)
@@ -39,16 +38,15 @@ static struct race *race_in(struct kunit *test, struct tlsf_arena *arena, unsign
 
 	race->arena = arena;
 	race->rounds = rounds;
-	race->deadline = jiffies + 3 * HZ;
 	arena_seed(test, &random);
-	for (int i = 0; i < MAX_PLAYERS; i++)
-		prandom_seed_state(&race->hands[i].random, prandom_u32_state(&random));
+	for (int i = 0; i < MAX_THREADS; i++)
+		prandom_seed_state(&race->slots[i].random, prandom_u32_state(&random));
 	return race;
 }
 
-static void discard(struct race *race, struct hand *hand, unsigned int i)
+static void discard(struct race *race, struct slots *slots, unsigned int i)
 {
-	struct held *block = &hand->blocks[i];
+	struct slot *block = &slots->blocks[i];
 
 	if (block->ptr && memchr_inv(block->ptr, block->fill, block->size))
 		atomic_inc(&race->spoiled);
@@ -56,32 +54,32 @@ static void discard(struct race *race, struct hand *hand, unsigned int i)
 	block->ptr = NULL;
 }
 
-/* Replaces one block of a player's. */
-static void play(struct race *race, unsigned int player)
+/* Replaces one block of a thread's. */
+static void step(struct race *race, unsigned int thread)
 {
-	struct hand *hand = &race->hands[player];
-	unsigned int i = arena_below(&hand->random, HAND);
-	struct held *block = &hand->blocks[i];
+	struct slots *slots = &race->slots[thread];
+	unsigned int i = arena_below(&slots->random, SLOTS);
+	struct slot *block = &slots->blocks[i];
 
-	discard(race, hand, i);
-	block->size = arena_random_size(&hand->random, SIZE_ORDER);
-	block->fill = player * HAND + i + 1;
+	discard(race, slots, i);
+	block->size = arena_random_size(&slots->random, SIZE_ORDER);
+	block->fill = thread * SLOTS + i + 1;
 	block->ptr = tlsf_alloc(race->arena, block->size, GFP_ATOMIC);
 	if (block->ptr) {
 		memset(block->ptr, block->fill, block->size);
 		atomic_inc(&race->served);
 	}
-	WRITE_ONCE(hand->turns, hand->turns + 1);
+	WRITE_ONCE(slots->steps, slots->steps + 1);
 }
 
 static void settle(struct kunit *test, struct race *race)
 {
 	struct tlsf_stats stats;
 
-	for (int player = 0; player < MAX_PLAYERS; player++) {
-		for (int i = 0; i < HAND; i++)
-			discard(race, &race->hands[player], i);
-		arena_empty(race->arena, &race->chains[player]);
+	for (int thread = 0; thread < MAX_THREADS; thread++) {
+		for (int i = 0; i < SLOTS; i++)
+			discard(race, &race->slots[thread], i);
+		arena_empty(race->arena, &race->chains[thread]);
 	}
 	tlsf_arena_trim(race->arena);
 	stats = arena_stats(race->arena);
@@ -92,12 +90,12 @@ static void settle(struct kunit *test, struct race *race)
 	KUNIT_EXPECT_EQ(test, stats.free + stats.overhead, stats.capacity);
 }
 
-static void play_rounds(void *data, unsigned int player)
+static void step_rounds(void *data, unsigned int thread)
 {
 	struct race *race = data;
 
 	for (unsigned int i = 0; i < race->rounds; i++) {
-		play(race, player);
+		step(race, thread);
 		cond_resched();
 	}
 }
@@ -106,42 +104,57 @@ static void many_cpus_share_a_4k_arena(struct kunit *test)
 {
 	struct race *race = race_in(test, arena_new(test, .size = SZ_4K), 500);
 
-	arena_crowd(test, 4, play_rounds, race);
+	arena_crowd(test, 4, step_rounds, race);
 	KUNIT_EXPECT_EQ(test, atomic_read(&race->served) + arena_stats(race->arena).failures, 2000);
 	settle(test, race);
 }
 
-static void play_as_player_2(void *race)
+static void step_as_thread_2(void *race)
 {
-	play(race, 2);
+	step(race, 2);
 }
 
 /* With preemption off, kmemleak is left out, and more of the time goes to the arena. */
-static void play_until_over(struct race *race, unsigned int player)
+static void step_until_over(struct race *race, unsigned int thread)
 {
 	while (!READ_ONCE(race->over)) {
 		scoped_guard(preempt)
-			play(race, player);
+			step(race, thread);
 		cond_resched();
 	}
 }
 
-/* Waits until the first player has moved again. A busy host makes for fewer rounds. */
-static bool next_round(struct race *race, unsigned int round)
-{
-	unsigned long turns = READ_ONCE(race->hands[0].turns);
+/*
+ * In a round two CPUs wait for each other, which a busy host can stretch to many time
+ * slices. KUnit's time limit is for each parameter, so 1,000 rounds come in ten batches.
+ */
+static const unsigned int batches[10] = { [0 ... 9] = 100 };
 
-	while (READ_ONCE(race->hands[0].turns) == turns)
-		cond_resched();
-	return round < race->rounds && (round < 16 || time_before(jiffies, race->deadline));
+KUNIT_ARRAY_PARAM(batch, batches, NULL);
+
+static struct race *race_of_a_batch(struct kunit *test)
+{
+	const unsigned int *rounds = test->param_value;
+
+	return race_in(test, arena_new(test, .size = SZ_1M), *rounds);
 }
 
-static void play_or_send_nmis(void *data, unsigned int player)
+/* Waits until the first thread has moved again. */
+static bool next_round(struct race *race, unsigned int round)
+{
+	unsigned long steps = READ_ONCE(race->slots[0].steps);
+
+	while (READ_ONCE(race->slots[0].steps) == steps)
+		cond_resched();
+	return round < race->rounds;
+}
+
+static void step_or_send_nmis(void *data, unsigned int thread)
 {
 	struct race *race = data;
 
-	if (!player)
-		return play_until_over(race, player);
+	if (!thread)
+		return step_until_over(race, thread);
 	for (unsigned int i = 0; next_round(race, i); i++)
 		arena_send_nmi(0);
 	WRITE_ONCE(race->over, true);
@@ -149,22 +162,22 @@ static void play_or_send_nmis(void *data, unsigned int player)
 
 static void nmis_land_anywhere_in_a_call(struct kunit *test)
 {
-	struct race *race = race_in(test, arena_new(test, .size = SZ_1M), 1000);
+	struct race *race = race_of_a_batch(test);
 
-	arena_expect_nmis(test, play_as_player_2, race);
-	arena_crowd(test, 2, play_or_send_nmis, race);
-	KUNIT_EXPECT_GE(test, race->hands[2].turns, 16);
+	arena_expect_nmis(test, step_as_thread_2, race);
+	arena_crowd(test, 2, step_or_send_nmis, race);
+	KUNIT_EXPECT_EQ(test, race->slots[2].steps, race->rounds);
 	KUNIT_EXPECT_EQ(test, arena_stats(race->arena).failures,
 			arena_stats(race->arena).failed_contended);
 	settle(test, race);
 }
 
-static void play_or_flush(void *data, unsigned int player)
+static void step_or_flush(void *data, unsigned int thread)
 {
 	struct race *race = data;
 
-	if (!player)
-		return play_until_over(race, player);
+	if (!thread)
+		return step_until_over(race, thread);
 	for (unsigned int i = 0; next_round(race, i); i++) {
 		if (i % 8)
 			tlsf_arena_trim(race->arena);
@@ -176,9 +189,9 @@ static void play_or_flush(void *data, unsigned int player)
 
 static void a_cache_is_flushed_and_verified_while_in_use(struct kunit *test)
 {
-	struct race *race = race_in(test, arena_new(test, .size = SZ_1M), 1000);
+	struct race *race = race_of_a_batch(test);
 
-	arena_crowd(test, 2, play_or_flush, race);
+	arena_crowd(test, 2, step_or_flush, race);
 	KUNIT_EXPECT_EQ(test, arena_stats(race->arena).failures, 0);
 	settle(test, race);
 }
@@ -187,14 +200,14 @@ static void exhaust(void *data)
 {
 	struct race *race = data;
 
-	arena_fill(race->arena, &race->chains[smp_processor_id() % MAX_PLAYERS], SIZE_MAX, 500,
+	arena_fill(race->arena, &race->chains[smp_processor_id() % MAX_THREADS], SIZE_MAX, 500,
 		   GFP_ATOMIC);
 }
 
 /* Each of two CPUs interrupts the other. */
-static void exhaust_in_an_interrupt(void *race, unsigned int player)
+static void exhaust_in_an_interrupt(void *race, unsigned int thread)
 {
-	smp_call_function_single(!player, exhaust, race, true);
+	smp_call_function_single(!thread, exhaust, race, true);
 }
 
 static void two_cpus_exhaust_an_arena_in_hard_interrupts(struct kunit *test)
@@ -212,11 +225,11 @@ static void two_cpus_exhaust_an_arena_in_hard_interrupts(struct kunit *test)
 	settle(test, race);
 }
 
-static void fill_sleeping(void *data, unsigned int player)
+static void fill_sleeping(void *data, unsigned int thread)
 {
 	struct race *race = data;
 
-	arena_fill(race->arena, &race->chains[player], race->rounds, 10000, GFP_KERNEL);
+	arena_fill(race->arena, &race->chains[thread], race->rounds, 10000, GFP_KERNEL);
 }
 
 /* They need 3 MiB, which doubling reaches in 4; the reserve may double it once more. */
@@ -225,22 +238,30 @@ static void many_sleepers_grow_an_arena_at_once(struct kunit *test)
 	struct race *race = race_in(test, arena_new(test, .max_size = SZ_64M), 40);
 	struct tlsf_stats stats;
 
-	arena_crowd(test, MAX_PLAYERS, fill_sleeping, race);
+	arena_crowd(test, MAX_THREADS, fill_sleeping, race);
 	stats = arena_stats(race->arena);
-	KUNIT_EXPECT_EQ(test, stats.allocs, MAX_PLAYERS * race->rounds);
+	KUNIT_EXPECT_EQ(test, stats.allocs, MAX_THREADS * race->rounds);
 	KUNIT_EXPECT_LE(test, stats.peak_capacity, SZ_8M);
 	settle(test, race);
 }
 
-/* Each of the first player's calls changes the flags of the shared block, which comes next. */
-static void count_or_free_the_neighbour(void *data, unsigned int player)
+/* The quicker of the first two threads goes on until the slower has done its rounds. */
+static bool both_are_done(struct race *race)
+{
+	return READ_ONCE(race->slots[0].steps) >= race->rounds &&
+	       READ_ONCE(race->slots[1].steps) >= race->rounds;
+}
+
+/* Each of the first thread's calls changes the flags of the shared block, which comes next. */
+static void count_or_free_the_neighbour(void *data, unsigned int thread)
 {
 	struct race *race = data;
 
-	for (unsigned int i = 0; player ? !READ_ONCE(race->over) : i < race->rounds; i++) {
+	for (unsigned long i = 1; !both_are_done(race); i++) {
+		WRITE_ONCE(race->slots[thread].steps, i);
 		cond_resched();
 		guard(preempt)();
-		if (!player) {
+		if (!thread) {
 			tlsf_free(race->arena, tlsf_alloc(race->arena, 64, GFP_ATOMIC));
 			continue;
 		}
@@ -248,7 +269,6 @@ static void count_or_free_the_neighbour(void *data, unsigned int player)
 		if (tlsf_put(race->arena, race->shared))
 			atomic_inc(&race->spoiled);
 	}
-	WRITE_ONCE(race->over, true);
 }
 
 static void a_count_changes_while_a_neighbour_is_freed(struct kunit *test)
@@ -265,11 +285,11 @@ static void a_count_changes_while_a_neighbour_is_freed(struct kunit *test)
 	settle(test, race);
 }
 
-static void destroy_or_free(void *data, unsigned int player)
+static void destroy_or_free(void *data, unsigned int thread)
 {
 	struct race *race = data;
 
-	if (player)
+	if (thread)
 		arena_empty(race->arena, &race->chains[0]);
 	else
 		tlsf_arena_destroy(race->arena);
@@ -294,8 +314,8 @@ static void the_last_blocks_are_freed_during_destroy(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(many_cpus_share_a_4k_arena),
-	KUNIT_CASE(nmis_land_anywhere_in_a_call),
-	KUNIT_CASE(a_cache_is_flushed_and_verified_while_in_use),
+	KUNIT_CASE_PARAM(nmis_land_anywhere_in_a_call, batch_gen_params),
+	KUNIT_CASE_PARAM(a_cache_is_flushed_and_verified_while_in_use, batch_gen_params),
 	ARENA_CASE_EACH_KIND(two_cpus_exhaust_an_arena_in_hard_interrupts),
 	KUNIT_CASE(many_sleepers_grow_an_arena_at_once),
 	KUNIT_CASE(a_count_changes_while_a_neighbour_is_freed),

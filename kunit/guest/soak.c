@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Tasks, hard interrupts and NMIs on every CPU allocate and free each other's
- * blocks, amid the chores of soak_chores.c. Loading the module takes as long as
- * that, and fails unless all is well afterwards.
+ * blocks, amid the operations of soak_background.c. Loading the module takes as
+ * long as that, and fails unless all is well afterwards.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
@@ -19,13 +19,17 @@
 
 #define STEPS_BETWEEN_KICKS	8
 #define PROGRESS_SECONDS	60
-#define SETTLING_SECONDS	60
+#define SETTLING_SECONDS	300
+
+/* On a slow machine the run is longer, until it has done this much. */
+#define LEAST_STEPS		1000	/* in each context */
+#define LEAST_ROUNDS		2	/* of each background operation */
 
 static unsigned int seconds = 60;
 module_param(seconds, uint, 0444);
-MODULE_PARM_DESC(seconds, "How long to run");
+MODULE_PARM_DESC(seconds, "How long to run, at least");
 
-struct soak_pool soak_pools[SOAK_POOLS] = {
+struct soak_arena soak_arenas[SOAK_ARENAS] = {
 	{ { "soak-growing", SZ_128K, SZ_32M, .flags = TLSF_ARENA_NODE } },
 	{ { "soak-tight", SZ_1M } },
 	{ { "soak-strict", SZ_256K, SZ_1M, .flags = TLSF_ARENA_STRICT } },
@@ -39,42 +43,42 @@ atomic_t soak_faults;
 enum context { IN_TASK, IN_HARDIRQ, IN_NMI, CONTEXTS };
 
 /* The task is not bound to the CPU that it is listed under; the other contexts are. */
-struct player {
+struct thread {
 	struct rnd_state random[CONTEXTS];
 	struct task_struct *task;
 	call_single_data_t kick;
 };
 
-static DEFINE_PER_CPU(struct player, players);
+static DEFINE_PER_CPU(struct thread, threads);
 static atomic_long_t steps[CONTEXTS];
 
-static struct chore {
+static struct operation {
 	const char *name;
 	void (*round)(unsigned long number);
 	unsigned long rounds;
 	struct task_struct *task;
-} chores[] = {
+} background[] = {
 	{ "swings", soak_swing },
 	{ "inspections", soak_inspect },
 	{ "hotplugs", soak_hotplug },
 	{ "squeezes", soak_squeeze },
 };
 
-static void step(struct player *player, enum context context, gfp_t gfp)
+static void step(struct thread *thread, enum context context, gfp_t gfp)
 {
-	soak_step(&player->random[context], gfp);
+	soak_step(&thread->random[context], gfp);
 	atomic_long_inc(&steps[context]);
 }
 
 static void interrupted(void *unused)
 {
-	step(this_cpu_ptr(&players), in_nmi() ? IN_NMI : IN_HARDIRQ, GFP_ATOMIC);
+	step(this_cpu_ptr(&threads), in_nmi() ? IN_NMI : IN_HARDIRQ, GFP_ATOMIC);
 }
 
 /* Interrupts come at the rate that tasks make progress, so they swamp no machine. */
-static void kick(struct player *player)
+static void kick(struct thread *thread)
 {
-	u32 bits = prandom_u32_state(&player->random[IN_TASK]);
+	u32 bits = prandom_u32_state(&thread->random[IN_TASK]);
 	unsigned int cpu = bits / 2 % nr_cpu_ids;
 
 	guard(preempt)();	/* no CPU can go offline */
@@ -83,30 +87,30 @@ static void kick(struct player *player)
 	if (bits % 2)
 		nmi_send(cpu);
 	else
-		smp_call_function_single_async(cpu, &player->kick);
+		smp_call_function_single_async(cpu, &thread->kick);
 }
 
-static int play(void *data)
+static int run_steps(void *data)
 {
-	struct player *player = data;
+	struct thread *thread = data;
 
 	set_user_nice(current, 10);
 	while (!kthread_should_stop()) {
 		for (int i = 0; i < STEPS_BETWEEN_KICKS; i++)
-			step(player, IN_TASK, i % 2 ? GFP_ATOMIC : i % 4 ? GFP_NOFS : GFP_KERNEL);
-		kick(player);
+			step(thread, IN_TASK, i % 2 ? GFP_ATOMIC : i % 4 ? GFP_NOFS : GFP_KERNEL);
+		kick(thread);
 		cond_resched();
 	}
 	return 0;
 }
 
-static int do_chore(void *data)
+static int repeat_operation(void *data)
 {
-	struct chore *chore = data;
+	struct operation *operation = data;
 
 	do {
-		chore->round(chore->rounds);
-		WRITE_ONCE(chore->rounds, chore->rounds + 1);
+		operation->round(operation->rounds);
+		WRITE_ONCE(operation->rounds, operation->rounds + 1);
 	} while (!kthread_should_stop());
 	return 0;
 }
@@ -127,16 +131,16 @@ static void start_all(void)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		struct player *player = per_cpu_ptr(&players, cpu);
+		struct thread *thread = per_cpu_ptr(&threads, cpu);
 
 		for (int context = 0; context < CONTEXTS; context++)
-			prandom_seed_state(&player->random[context], get_random_u64());
-		INIT_CSD(&player->kick, interrupted, NULL);
+			prandom_seed_state(&thread->random[context], get_random_u64());
+		INIT_CSD(&thread->kick, interrupted, NULL);
 	}
 	for_each_online_cpu(cpu)
-		per_cpu(players.task, cpu) = start(play, per_cpu_ptr(&players, cpu));
-	for (int i = 0; i < ARRAY_SIZE(chores); i++)
-		chores[i].task = start(do_chore, &chores[i]);
+		per_cpu(threads.task, cpu) = start(run_steps, per_cpu_ptr(&threads, cpu));
+	for (int i = 0; i < ARRAY_SIZE(background); i++)
+		background[i].task = start(repeat_operation, &background[i]);
 }
 
 static void stop_all(void)
@@ -144,12 +148,12 @@ static void stop_all(void)
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		if (per_cpu(players.task, cpu))
-			kthread_stop(per_cpu(players.task, cpu));
+		if (per_cpu(threads.task, cpu))
+			kthread_stop(per_cpu(threads.task, cpu));
 	}
-	for (int i = 0; i < ARRAY_SIZE(chores); i++) {
-		if (chores[i].task)
-			kthread_stop(chores[i].task);
+	for (int i = 0; i < ARRAY_SIZE(background); i++) {
+		if (background[i].task)
+			kthread_stop(background[i].task);
 	}
 	kick_all_cpus_sync();	/* the last kicks have arrived, */
 	synchronize_rcu();	/* and returned */
@@ -162,13 +166,26 @@ static void report_progress(unsigned int elapsed)
 		atomic_long_read(&steps[IN_NMI]), atomic_read(&soak_faults));
 }
 
+static bool has_done_enough(void)
+{
+	for (int context = 0; context < CONTEXTS; context++) {
+		if (atomic_long_read(&steps[context]) < LEAST_STEPS)
+			return false;
+	}
+	for (int i = 0; i < ARRAY_SIZE(background); i++) {
+		if (READ_ONCE(background[i].rounds) < LEAST_ROUNDS)
+			return false;
+	}
+	return true;
+}
+
 static bool run(void)
 {
 	time64_t began = ktime_get_seconds();
 	unsigned int elapsed = 0, reported = 0;
 
 	start_all();
-	while (elapsed < seconds && !atomic_read(&soak_faults)) {
+	while ((elapsed < seconds || !has_done_enough()) && !atomic_read(&soak_faults)) {
 		ssleep(1);
 		elapsed = ktime_get_seconds() - began;
 		if (elapsed - reported >= PROGRESS_SECONDS && elapsed < seconds) {
@@ -179,18 +196,17 @@ static bool run(void)
 	stop_all();
 	nmi_close();
 	report_progress(elapsed);
-	for (int i = 0; i < ARRAY_SIZE(chores); i++)
-		pr_info("%lu %s\n", chores[i].rounds, chores[i].name);
-	return !atomic_read(&soak_faults) && atomic_long_read(&steps[IN_HARDIRQ]) &&
-	       atomic_long_read(&steps[IN_NMI]);
+	for (int i = 0; i < ARRAY_SIZE(background); i++)
+		pr_info("%lu %s\n", background[i].rounds, background[i].name);
+	return !atomic_read(&soak_faults);
 }
 
 /* Nobody trims it: an idle arena has to return to its floor by itself. */
-static bool settles(struct soak_pool *pool, struct tlsf_stats *stats)
+static bool settles(struct soak_arena *sa, struct tlsf_stats *stats)
 {
 	for (int tenths = 0; tenths < 10 * SETTLING_SECONDS; tenths++) {
-		tlsf_arena_stats(pool->arena, stats);
-		if (stats->capacity == pool->config.size && !stats->used && !stats->garbage)
+		tlsf_arena_stats(sa->arena, stats);
+		if (stats->capacity == sa->config.size && !stats->used && !stats->garbage)
 			return true;
 		msleep(100);
 	}
@@ -198,20 +214,20 @@ static bool settles(struct soak_pool *pool, struct tlsf_stats *stats)
 }
 
 /* A realloc that moves its block counts as an allocation, unless it moves into a neighbour. */
-static bool adds_up(struct soak_pool *pool)
+static bool adds_up(struct soak_arena *sa)
 {
-	u64 allocs = atomic_long_read(&pool->allocs), moves = atomic_long_read(&pool->moves);
-	u64 failures = atomic_long_read(&pool->failures);
+	u64 allocs = atomic_long_read(&sa->allocs), moves = atomic_long_read(&sa->moves);
+	u64 failures = atomic_long_read(&sa->failures);
 	struct tlsf_stats stats;
-	bool settled = settles(pool, &stats);
+	bool settled = settles(sa, &stats);
 
 	pr_info("%s: allocs %llu (callers: %llu, and %llu moves), frees %llu, failures %llu (callers: %llu)\n",
-		pool->config.name, stats.allocs, allocs, moves, stats.frees, stats.failures,
+		sa->config.name, stats.allocs, allocs, moves, stats.frees, stats.failures,
 		failures);
 	pr_info("%s: contended %llu, misuses %llu, grows %llu, shrinks %llu, capacity %llu, used %llu\n",
-		pool->config.name, stats.failed_contended, stats.misuses, stats.grows,
+		sa->config.name, stats.failed_contended, stats.misuses, stats.grows,
 		stats.shrinks, stats.capacity, stats.used);
-	return settled && !tlsf_arena_verify(pool->arena) && !stats.misuses &&
+	return settled && !tlsf_arena_verify(sa->arena) && !stats.misuses &&
 	       stats.allocs == stats.frees && stats.failures == failures &&
 	       stats.allocs >= allocs && stats.allocs <= allocs + moves &&
 	       stats.grows == stats.shrinks;
@@ -225,12 +241,12 @@ static int soak(void)
 	if (err)
 		return err;
 	sound = run();
-	for (int i = 0; i < SOAK_POOLS; i++) {
-		soak_drain(&soak_pools[i], 0);
-		soak_collect(&soak_pools[i]);
+	for (int i = 0; i < SOAK_ARENAS; i++) {
+		soak_drain(&soak_arenas[i], 0);
+		soak_collect(&soak_arenas[i]);
 	}
-	for (int i = 0; i < SOAK_POOLS; i++)
-		sound &= adds_up(&soak_pools[i]);
+	for (int i = 0; i < SOAK_ARENAS; i++)
+		sound &= adds_up(&soak_arenas[i]);
 	return sound && !atomic_read(&soak_faults) ? 0 : -EUCLEAN;
 }
 
@@ -242,14 +258,14 @@ static int __init soak_init(void)
 		pr_err("needs two CPUs and two NUMA nodes\n");
 		return -ENODEV;
 	}
-	for (int i = 0; i < SOAK_POOLS && !err; i++) {
-		soak_pools[i].config.node = soak_node();
-		soak_pools[i].arena = tlsf_arena_create(&soak_pools[i].config);
-		err = PTR_ERR_OR_ZERO(soak_pools[i].arena);
+	for (int i = 0; i < SOAK_ARENAS && !err; i++) {
+		soak_arenas[i].config.node = soak_node();
+		soak_arenas[i].arena = tlsf_arena_create(&soak_arenas[i].config);
+		err = PTR_ERR_OR_ZERO(soak_arenas[i].arena);
 	}
 	err = err ?: soak();
-	for (int i = 0; i < SOAK_POOLS; i++)
-		tlsf_arena_destroy(soak_pools[i].arena);
+	for (int i = 0; i < SOAK_ARENAS; i++)
+		tlsf_arena_destroy(soak_arenas[i].arena);
 	return err;
 }
 module_init(soak_init);

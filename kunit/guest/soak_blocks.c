@@ -39,30 +39,30 @@ static void fill(struct soak_block *block, u32 length, struct rnd_state *random)
 	memset(block->data, block->fill, length);
 }
 
-static void drop(struct soak_pool *pool, struct soak_block *block)
+static void drop(struct soak_arena *sa, struct soak_block *block)
 {
 	if (!block)
 		return;
 	check(block, block->length);
-	tlsf_put(pool->arena, block);
+	tlsf_put(sa->arena, block);
 }
 
-static void deposit(struct soak_pool *pool, struct soak_block *block, struct rnd_state *random)
+static void deposit(struct soak_arena *sa, struct soak_block *block, struct rnd_state *random)
 {
 	if (block)
-		drop(pool, xchg(&pool->slots[below(random, READ_ONCE(soak_open_slots))], block));
+		drop(sa, xchg(&sa->slots[below(random, READ_ONCE(soak_open_slots))], block));
 }
 
-static struct soak_block *make(struct soak_pool *pool, struct rnd_state *random, gfp_t gfp)
+static struct soak_block *make(struct soak_arena *sa, struct rnd_state *random, gfp_t gfp)
 {
 	u32 length = random_length(random), align = below(random, 8) ? 8 : 16 << below(random, 7);
 	struct soak_block *block;
 	size_t size = struct_size(block, data, length);
 
 	gfp |= below(random, 8) ? 0 : __GFP_ZERO;
-	block = align == 8 ? tlsf_alloc(pool->arena, size, gfp) :
-			     tlsf_alloc_aligned(pool->arena, size, align, gfp);
-	atomic_long_inc(block ? &pool->allocs : &pool->failures);
+	block = align == 8 ? tlsf_alloc(sa->arena, size, gfp) :
+			     tlsf_alloc_aligned(sa->arena, size, align, gfp);
+	atomic_long_inc(block ? &sa->allocs : &sa->failures);
 	if (!block)
 		return NULL;
 	if (gfp & __GFP_ZERO && memchr_inv(block, 0, size))
@@ -73,17 +73,17 @@ static struct soak_block *make(struct soak_pool *pool, struct rnd_state *random,
 	return block;
 }
 
-static struct soak_block *reshape(struct soak_pool *pool, struct soak_block *block,
+static struct soak_block *reshape(struct soak_arena *sa, struct soak_block *block,
 				  struct rnd_state *random, gfp_t gfp)
 {
 	u32 length = random_length(random);
 	size_t size = struct_size(block, data, length);
 	struct soak_block *moved = block;
 
-	if (below(random, 2) || !tlsf_resize(pool->arena, block, size))
-		moved = tlsf_realloc(pool->arena, block, size, gfp);
+	if (below(random, 2) || !tlsf_resize(sa->arena, block, size))
+		moved = tlsf_realloc(sa->arena, block, size, gfp);
 	if (moved != block)
-		atomic_long_inc(moved ? &pool->moves : &pool->failures);
+		atomic_long_inc(moved ? &sa->moves : &sa->failures);
 	if (!moved)
 		return block;
 	check(moved, min(length, moved->length));
@@ -91,51 +91,51 @@ static struct soak_block *reshape(struct soak_pool *pool, struct soak_block *blo
 	return moved;
 }
 
-static void change(struct soak_pool *pool, struct soak_block *block, struct rnd_state *random,
+static void change(struct soak_arena *sa, struct soak_block *block, struct rnd_state *random,
 		   gfp_t gfp)
 {
 	check(block, block->length);
 	switch (below(random, 32)) {
 	case 0:
-		tlsf_free_rcu(pool->arena, block, rcu);
+		tlsf_free_rcu(sa->arena, block, rcu);
 		break;
 	case 1:
-		tlsf_free_potential(pool->arena, block);
+		tlsf_free_potential(sa->arena, block);
 		break;
 	case 2 ... 4:
 		block->shared = true;
-		tlsf_get(pool->arena, block);
-		deposit(pool, block, random);
-		deposit(pool, block, random);
+		tlsf_get(sa->arena, block);
+		deposit(sa, block, random);
+		deposit(sa, block, random);
 		break;
 	case 5 ... 12:
-		deposit(pool, reshape(pool, block, random, gfp), random);
+		deposit(sa, reshape(sa, block, random, gfp), random);
 		break;
 	default:
-		tlsf_free(pool->arena, block);
+		tlsf_free(sa->arena, block);
 	}
 }
 
 void soak_step(struct rnd_state *random, gfp_t gfp)
 {
-	struct soak_pool *pool = &soak_pools[below(random, SOAK_POOLS)];
-	struct soak_block **slot = &pool->slots[below(random, READ_ONCE(soak_open_slots))];
+	struct soak_arena *sa = &soak_arenas[below(random, SOAK_ARENAS)];
+	struct soak_block **slot = &sa->slots[below(random, READ_ONCE(soak_open_slots))];
 	struct soak_block *block = xchg(slot, NULL);
 	struct tlsf_stats stats;
 
 	if (block && !block->shared)
-		change(pool, block, random, gfp);
+		change(sa, block, random, gfp);
 	else
-		drop(pool, block);
-	drop(pool, xchg(slot, make(pool, random, gfp)));
+		drop(sa, block);
+	drop(sa, xchg(slot, make(sa, random, gfp)));
 	if (!below(random, 64))
-		tlsf_arena_stats(pool->arena, &stats);
+		tlsf_arena_stats(sa->arena, &stats);
 }
 
-void soak_drain(struct soak_pool *pool, unsigned int first_slot)
+void soak_drain(struct soak_arena *sa, unsigned int first_slot)
 {
 	for (unsigned int i = first_slot; i < SOAK_SLOTS; i++) {
-		drop(pool, xchg(&pool->slots[i], NULL));
+		drop(sa, xchg(&sa->slots[i], NULL));
 		cond_resched();
 	}
 }
@@ -148,7 +148,7 @@ static bool check_garbage(void *ptr, void *unused)
 	return false;
 }
 
-void soak_collect(struct soak_pool *pool)
+void soak_collect(struct soak_arena *sa)
 {
-	tlsf_arena_collect(pool->arena, check_garbage, NULL);
+	tlsf_arena_collect(sa->arena, check_garbage, NULL);
 }

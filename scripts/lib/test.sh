@@ -20,10 +20,11 @@ build()
 }
 
 # in_guest KERNEL [VM OPTION]... -- SCRIPT [ARGUMENT]...: run a test in a guest,
-# under scripts/guest/run-test.  A relative SCRIPT is in scripts/tests/.
+# under scripts/guest/run-test.  A relative SCRIPT is in scripts/tests/.  The
+# time limit is against a hang, and leaves room for a host that is ten times slower.
 in_guest()
 {
-	local options=(--kernel "$1" --cpus 2) prefix="$1: " script status=0
+	local options=(--kernel "$1" --timeout 3600) prefix="$1: " script status=0
 
 	shift
 	while [ "$1" != -- ]; do

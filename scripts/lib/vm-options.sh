@@ -21,7 +21,8 @@ usage()
 	  --spare-cpus N     further CPUs, which stay offline
 	  --one-thread       emulate the CPUs in turn, on one of the host's
 	  --nodes N          split the memory into N NUMA nodes
-	  --timeout SECONDS  default 300, but no limit for a shell; 0: no limit
+	  --timeout SECONDS  from the end of the boot; default 300, but no limit for a
+	                     shell; 0: no limit
 	  --icount           one CPU, whose clock advances 1 ns an instruction
 
 	These may be repeated:

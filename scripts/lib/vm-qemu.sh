@@ -3,7 +3,7 @@
 #
 # The guest's machine.  It has no network and no disk, and talks through four
 # serial ports: the kernel's log, the command's standard output, its standard
-# error and its exit status.
+# error, and a line as it starts and its exit status as it ends.
 
 configured()
 {
@@ -161,17 +161,52 @@ die_with_log()
 	die "$@"
 }
 
+# count_down SECONDS [FILE]: fails if they pass before QEMU ends, or FILE gets a byte.
+count_down()
+{
+	local left
+
+	for ((left = $1; left > 0; left--)); do
+		if [ -s "${2:-}" ] || ! kill -0 "$qemu_pid"; then
+			return
+		fi
+		sleep 1
+	done
+	return 1
+}
+
+# The time limit is the command's alone, as a busy host can stretch a boot to minutes.
+enforce_timeout()
+{
+	local boot_limit=$((timeout > 900 ? timeout : 900))
+
+	if ! count_down $boot_limit "$run/status"; then
+		echo "the guest did not boot in $boot_limit s" >"$run/late"
+	elif ! count_down "$timeout"; then
+		echo "timed out after $timeout s (see --timeout)" >"$run/late"
+	else
+		return
+	fi
+	kill "$qemu_pid"
+}
+
+# The kernel's detectors go by the host's clock, which runs on while the host keeps the
+# guest waiting.  So they get their longest limits, and then end a guest that is stuck.
+relax_detectors()
+{
+	cmdline+=" no_timer_check rcupdate.rcu_cpu_stall_timeout=300 watchdog_thresh=60"
+	cmdline+=" sysctl.kernel.panic_on_rcu_stall=1 softlockup_panic=1"
+	cmdline+=" sysctl.kernel.hung_task_timeout_secs=600 hung_task_panic=1"
+}
+
 # judge STATUS: exit as the command did, if QEMU and the kernel ended well.
 judge()
 {
 	local status
 
 	awk -f "$scripts/lib/reports.awk" "$run/log" >&2 || die "the kernel reported a fault"
-	case $1 in
-	0)	;;
-	124)	die_with_log "timed out after $timeout s (see --timeout)" ;;
-	*)	die "QEMU failed with status $1" ;;
-	esac
+	[ ! -e "$run/late" ] || die_with_log "$(<"$run/late")"
+	[ "$1" = 0 ] || die "QEMU failed with status $1"
 	status=$(tr -dc 0-9 <"$run/status")
 	[ -n "$status" ] || die_with_log "the guest stopped before the command had ended"
 	exit "$status"
@@ -183,8 +218,8 @@ boot()
 	local qemu relays=() status=0
 	local cmdline="console=ttyS0,115200 loglevel=5 printk.devkmsg=on oops=panic panic=-1"
 
-	# A busy host upsets the timer check; the other two only cost time.
-	cmdline+=" no_timer_check cryptomgr.notests pty.legacy_count=0"
+	cmdline+=" cryptomgr.notests pty.legacy_count=0"	# these only cost time
+	relax_detectors
 	choose_machine
 	add_devices
 	add_processor
@@ -197,10 +232,10 @@ boot()
 	exec 4> >(cat >&2 3>&-)
 	relays+=($!)
 	[ -n "$interactive" ] || exec </dev/null
-	timeout --foreground "$timeout" "${qemu[@]}" -kernel "$image" -initrd "$run/initramfs" \
-		-append "$cmdline$append" <&0 &
+	"${qemu[@]}" -kernel "$image" -initrd "$run/initramfs" -append "$cmdline$append" <&0 &
 	qemu_pid=$!
 	exec 3>&- 4>&-
+	[ "$timeout" = 0 ] || enforce_timeout &>/dev/null &
 	wait "$qemu_pid" || status=$?
 	qemu_pid=
 	wait "${relays[@]}" || :

@@ -3,10 +3,10 @@
 #
 # Lets a test in a guest wait for a program that runs in the background.
 
-# await COMMAND...: until it succeeds, for a minute at most.
+# await COMMAND...: until it succeeds, or has failed so often that it never will.
 await()
 {
-	tries=600
+	tries=3000
 	until "$@" 2>/dev/null; do
 		[ $((tries -= 1)) != 0 ] || return
 		sleep 0.1

@@ -76,6 +76,7 @@ static void counts_what_it_holds_back(void)
 {
 	struct tlsf_op too_large = { .code = TLSF_OP_ALLOC, .size = MIB };
 	int events = 0, failures = 0;
+	__u64 start = now_ns();
 
 	listen_for_events();
 	create("a", 64 * KIB, 0, 0);
@@ -83,7 +84,8 @@ static void counts_what_it_holds_back(void)
 	for (; failures < 1000; events++)
 		failures += 1 + get_number(await_event("exhausted", "a"), "missed");
 	expect_equal(1000, failures);
-	expect(events < 500);
+	/* The limit is ten a second; this allows twice that. */
+	expect(events <= 2 + (int)((now_ns() - start) / 50000000));
 }
 
 static void tells_a_slow_listener(void)

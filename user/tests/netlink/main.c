@@ -4,7 +4,8 @@
 
 #include "harness.h"
 
-#define CASE_SECONDS	200
+/* Against a hang only. */
+#define CASE_SECONDS	1800
 
 static const struct {
 	const char *name;

@@ -15,21 +15,21 @@ void soak_swing(unsigned long round)
 	unsigned int slots = round % 2 ? SOAK_SLOTS / 64 : SOAK_SLOTS;
 
 	WRITE_ONCE(soak_open_slots, slots);
-	for (int i = 0; i < SOAK_POOLS; i++)
-		soak_drain(&soak_pools[i], slots);
+	for (int i = 0; i < SOAK_ARENAS; i++)
+		soak_drain(&soak_arenas[i], slots);
 	msleep_interruptible(round % 2 ? QUIET_MS : BUSY_MS);
 }
 
 /* Each arena goes untrimmed for long stretches, which leaves it to the delay and the shrinker. */
 void soak_inspect(unsigned long round)
 {
-	struct soak_pool *pool = &soak_pools[round % SOAK_POOLS];
+	struct soak_arena *sa = &soak_arenas[round % SOAK_ARENAS];
 
-	if (tlsf_arena_verify(pool->arena))
+	if (tlsf_arena_verify(sa->arena))
 		atomic_inc(&soak_faults);
-	soak_collect(pool);
-	if (round / 256 % 2 == round % SOAK_POOLS % 2)
-		tlsf_arena_trim(pool->arena);
+	soak_collect(sa);
+	if (round / 256 % 2 == round % SOAK_ARENAS % 2)
+		tlsf_arena_trim(sa->arena);
 	msleep_interruptible(20);
 }
 
@@ -50,7 +50,7 @@ int soak_node(void)
 	return next_node(first_memory_node, node_states[N_MEMORY]);
 }
 
-static void hoard(struct list_head *pages, unsigned int order)
+static void alloc_all(struct list_head *pages, unsigned int order)
 {
 	const gfp_t gfp = GFP_KERNEL | __GFP_THISNODE | __GFP_NORETRY | __GFP_NOWARN | __GFP_COMP;
 	struct page *page;
@@ -67,9 +67,9 @@ void soak_squeeze(unsigned long round)
 	struct page *page, *next;
 	LIST_HEAD(pages);
 
-	hoard(&pages, 8);
+	alloc_all(&pages, 8);
 	for (int i = 0; i < 10; i++) {
-		hoard(&pages, 0);
+		alloc_all(&pages, 0);
 		msleep_interruptible(200);
 	}
 	list_for_each_entry_safe(page, next, &pages, lru) {
