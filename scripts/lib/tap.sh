@@ -2,7 +2,8 @@
 # shellcheck shell=sh
 #
 # Checks that print TAP, for tests on the host and in the guest alike.  A check
-# that fails does not end the test: scripts/run-tests counts the lines.
+# that fails does not end the test: scripts/run-tests counts the lines.  They are
+# ours because the guests have only busybox's sh, in which bats cannot run.
 
 # verdict STATUS DESCRIPTION [DETAILS]: the details are shown after a failure.
 verdict()

@@ -33,6 +33,7 @@ in_guest()
 	done
 	script=$(cd "$scripts/tests" && realpath "$2")
 	"$scripts/vm" "${options[@]}" --file "$script" -- \
-		env TAP_PREFIX="$prefix" run-test "${script##*/}" "${@:3}" || status=$?
+		env TAP_PREFIX="$prefix" run-test "${script##*/}" "${@:3}" |
+		/usr/bin/python3 -B "$scripts/lib/ktap.py" "$prefix" || status=$?
 	verdict $status "${prefix}the guest ends in time, with a clean log"
 }

@@ -8,7 +8,7 @@
 
 static char *fault = "";
 module_param(fault, charp, 0);
-MODULE_PARM_DESC(fault, "case, warning, overflow or leak");
+MODULE_PARM_DESC(fault, "case, skip, warning, overflow or leak");
 
 static bool wanted(const char *name)
 {
@@ -18,6 +18,12 @@ static bool wanted(const char *name)
 static void failing_case(struct kunit *test)
 {
 	KUNIT_EXPECT_FALSE(test, wanted("case"));
+}
+
+static void skipped_case(struct kunit *test)
+{
+	if (wanted("skip"))
+		kunit_skip(test, "for no good reason");
 }
 
 static void warning(struct kunit *test)
@@ -44,6 +50,7 @@ static void leak(struct kunit *test)
 
 static struct kunit_case faults_cases[] = {
 	KUNIT_CASE(failing_case),
+	KUNIT_CASE(skipped_case),
 	KUNIT_CASE(warning),
 	KUNIT_CASE(overflow),
 	KUNIT_CASE(leak),
