@@ -18,3 +18,10 @@ example_driver()
 	code_blocks driver-guide c >"$1/example.c"
 	code_blocks install make >"$1/Kbuild"
 }
+
+# first_release FOLDER: the files of 0.1.0, from the checkout's history.
+first_release()
+{
+	mkdir "$1"
+	git archive 970681c | tar -x -C "$1"
+}
