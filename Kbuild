@@ -8,8 +8,9 @@ ifneq ($(KBUILD_EXTMOD),)
 CONFIG_TLSF := m
 CONFIG_TLSF_SAMPLE := m
 CONFIG_TLSF_BENCH := m
-# The suites use the KUnit of Linux 6.12.  Distributions' kernels have it as a module, if at all.
-ifeq ($(VERSION).$(PATCHLEVEL) $(CONFIG_KUNIT),6.12 y)
+# The suites need the KUnit of Linux 6.12 or later.  Distributions' is a module, if they have it.
+tlsf-has-6.12 := $(shell expr $(VERSION) \* 100 + $(PATCHLEVEL) \>= 612)
+ifeq ($(tlsf-has-6.12) $(CONFIG_KUNIT),1 y)
 CONFIG_TLSF_KUNIT_TEST := m
 endif
 export CONFIG_TLSF_SAMPLE CONFIG_TLSF_BENCH CONFIG_TLSF_KUNIT_TEST

@@ -13,12 +13,7 @@ static unsigned int seed;
 module_param(seed, uint, 0444);
 MODULE_PARM_DESC(seed, "Replays the random cases; 0 draws a new seed for each");
 
-struct kind {
-	const char *name;
-	unsigned int flags;
-};
-
-static const struct kind kinds[] = {
+const struct arena_kind arena_kinds[] = {
 	{ "plain", 0 },
 	{ "strict", TLSF_ARENA_STRICT },
 	{ "zero", TLSF_ARENA_ZERO },
@@ -27,16 +22,9 @@ static const struct kind kinds[] = {
 	{ "debug dma", TLSF_ARENA_DEBUG | TLSF_ARENA_DMA },
 };
 
-KUNIT_ARRAY_PARAM_DESC(kind, kinds, name);
-
-const void *arena_kind_gen_params(const void *prev, char *description)
-{
-	return kind_gen_params(prev, description);
-}
-
 unsigned int arena_kind(struct kunit *test)
 {
-	const struct kind *kind = test->param_value;
+	const struct arena_kind *kind = test->param_value;
 
 	return kind->flags;
 }

@@ -57,8 +57,17 @@ void arena_destroy(struct kunit *test, struct tlsf_arena *arena);
 
 struct tlsf_stats arena_stats(struct tlsf_arena *arena);
 
+struct arena_kind {
+	const char *name;
+	unsigned int flags;
+};
+
+extern const struct arena_kind arena_kinds[6];
+
+/* A generator's arguments differ between kernels, so KUnit's macro makes it in each file. */
+__maybe_unused KUNIT_ARRAY_PARAM_DESC(arena_kind, arena_kinds, name);
+
 /* Runs a case on each kind of arena. */
-const void *arena_kind_gen_params(const void *prev, char *description);
 unsigned int arena_kind(struct kunit *test);
 #define ARENA_CASE_EACH_KIND(name) KUNIT_CASE_PARAM(name, arena_kind_gen_params)
 

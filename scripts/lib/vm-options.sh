@@ -15,6 +15,7 @@ usage()
 	  --kernel NAME      6.1, 6.12 (default), 6.12-rt, latest or latest-rt: Debian's
 	                     debug or debug-rt: built here, with KUnit and the checkers
 	                     debug-arm64: with KUnit; that guest has no tlsfctl
+	                     debug-latest: the latest, with KUnit and lockdep
 	                     or the path of a kernel's build folder
 	  --cpus N           emulated in parallel; default 2
 	  --memory SIZE      such as 256M or "2 GiB"; default 512M
