@@ -104,7 +104,7 @@ void arena_run_in(struct kunit *test, enum arena_context context, void (*functio
 	}
 }
 
-struct member {
+struct thread {
 	struct work_struct work;
 	struct completion *start;
 	void (*function)(void *data, unsigned int index);
@@ -112,29 +112,29 @@ struct member {
 	unsigned int index;
 };
 
-static void take_part(struct work_struct *work)
+static void run_thread(struct work_struct *work)
 {
-	struct member *member = container_of(work, struct member, work);
+	struct thread *thread = container_of(work, struct thread, work);
 
-	wait_for_completion(member->start);
-	member->function(member->data, member->index);
+	wait_for_completion(thread->start);
+	thread->function(thread->data, thread->index);
 }
 
 void arena_crowd(struct kunit *test, unsigned int count,
 		 void (*function)(void *data, unsigned int index), void *data)
 {
-	struct member *members = arena_memory(test, count * sizeof(*members));
+	struct thread *threads = arena_memory(test, count * sizeof(*threads));
 	DECLARE_COMPLETION_ONSTACK(start);
 
 	if (num_online_cpus() < 2)
 		kunit_skip(test, "needs two CPUs");
 	for (unsigned int i = 0; i < count; i++) {
-		members[i] = (struct member){ {}, &start, function, data, i };
-		INIT_WORK(&members[i].work, take_part);
+		threads[i] = (struct thread){ {}, &start, function, data, i };
+		INIT_WORK(&threads[i].work, run_thread);
 		queue_work_on(cpumask_nth(i % num_online_cpus(), cpu_online_mask), system_long_wq,
-			      &members[i].work);
+			      &threads[i].work);
 	}
 	complete_all(&start);
 	for (unsigned int i = 0; i < count; i++)
-		flush_work(&members[i].work);
+		flush_work(&threads[i].work);
 }

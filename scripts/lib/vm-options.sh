@@ -33,7 +33,7 @@ usage()
 	  --module DIR       build a kbuild folder against tlsf, and put its modules in
 	                     the guest's working directory
 	  --file PATH        copy a file or folder there
-	  --with PATH        lend the guest a program, on its PATH, or a folder, at the
+	  --with PATH        give the guest a program, on its PATH, or a folder, at the
 	                     same path, with the shared libraries that they need
 	END
 }
@@ -116,7 +116,7 @@ parse_options()
 
 	known+=,append:,device:,module:,file:,with:,help
 	kernel=6.12 cpus='' spare=0 threads=multi memory=512 nodes=1 timeout='' icount='' append=''
-	devices=() modules=() files=() lent=()
+	devices=() modules=() files=() host_paths=()
 	parsed=$(getopt --name vm --options +h --longoptions "$known" -- "$@") ||
 		bad_usage "bad option"
 	eval "set -- $parsed"
@@ -135,7 +135,7 @@ parse_options()
 		--device)	devices+=("$(device "$2")") ;;
 		--module)	modules+=("$(module_folder "$2")") ;;
 		--file)		files+=("$(readable "$1" "$2")") ;;
-		--with)		lent+=("$(readable "$1" "$(type -P -- "$2" || echo "$2")")") ;;
+		--with)		host_paths+=("$(readable "$1" "$(type -P -- "$2" || echo "$2")")") ;;
 		esac
 		shift 2
 	done

@@ -199,8 +199,8 @@ relax_detectors()
 	cmdline+=" sysctl.kernel.hung_task_timeout_secs=600 hung_task_panic=1"
 }
 
-# judge STATUS: exit as the command did, if QEMU and the kernel ended well.
-judge()
+# exit_with_result STATUS: as the command did, if QEMU and the kernel ended well.
+exit_with_result()
 {
 	local status
 
@@ -239,5 +239,5 @@ boot()
 	wait "$qemu_pid" || status=$?
 	qemu_pid=
 	wait "${relays[@]}" || :
-	judge $status
+	exit_with_result $status
 }

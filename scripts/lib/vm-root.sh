@@ -40,7 +40,7 @@ add_libraries()
 		xargs -r -d '\n' cp --dereference --parents --target-directory "$root"
 }
 
-lend()
+add_host_path()
 {
 	local objects=("$1")
 
@@ -57,7 +57,7 @@ lend()
 build_tlsfctl()
 {
 	own_make -s -C "$top" build/tlsfctl >&2
-	lend "$top/build/tlsfctl"
+	add_host_path "$top/build/tlsfctl"
 }
 
 add_tlsfctl()
@@ -123,8 +123,8 @@ add_files()
 {
 	local path
 
-	for path in "${lent[@]}"; do
-		lend "$path"
+	for path in "${host_paths[@]}"; do
+		add_host_path "$path"
 	done
 	for path in "${files[@]}"; do
 		[ ! -e "$root/root/${path##*/}" ] ||
