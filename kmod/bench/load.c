@@ -22,33 +22,32 @@ enum order {
 
 static const struct bench_recipe {
 	const char *name;
-	unsigned int use;
 	enum order order;
 	u32 min, max;	/* powers of two, between which sizes are log-uniform */
 	u32 live;
 	u32 pairs;	/* that count; with bursts, a multiple of @live */
 	u32 warm_up;	/* pairs before those, likewise */
 } recipes[] = {
-	{ "hot",	  BENCH_ALONE, CHURN, 64, 64, 1, 50000 },
-	{ "small",	  BENCH_ALONE, CHURN, 16, SZ_1K, 4096, 50000 },
-	{ "wide",	  BENCH_ALONE, CHURN, 16, SZ_8K, 4096, 50000 },
-	{ "large",	  BENCH_ALONE, CHURN, SZ_8K, SZ_256K, 256, 5000 },
-	{ "burst",	  BENCH_ALONE, BURST, 128, 128, 10000, 10000 },
+	{ "hot",	  CHURN, 64, 64, 1, 50000 },
+	{ "small",	  CHURN, 16, SZ_1K, 4096, 50000 },
+	{ "wide",	  CHURN, 16, SZ_8K, 4096, 50000 },
+	{ "large",	  CHURN, SZ_8K, SZ_256K, 256, 5000 },
+	{ "burst",	  BURST, 128, 128, 10000, 10000 },
 	/* These have no target: they show whether tuning to the others went too far. */
-	{ "medium",	  BENCH_ALONE, CHURN, 512, SZ_4K, 1024, 20000 },
-	{ "queue",	  BENCH_ALONE, QUEUE, 64, SZ_2K, 1024, 20000 },
-	{ "wave",	  BENCH_ALONE, BURST, 16, SZ_2K, 2000, 2000 },
-
-	{ "small-few",	  BENCH_SHARED, CHURN, 16, SZ_1K, 256, 4096, 4096 },
-	{ "small-many",	  BENCH_SHARED, CHURN, 16, SZ_1K, 4096, 4096, 12288 },
-	{ "wide-few",	  BENCH_SHARED, CHURN, 16, SZ_8K, 256, 4096, 4096 },
-	{ "wide-many",	  BENCH_SHARED, CHURN, 16, SZ_8K, 4096, 4096, 12288 },
-	{ "large-few",	  BENCH_SHARED, CHURN, SZ_8K, SZ_256K, 16, 1024, 1024 },
-	{ "large-many",	  BENCH_SHARED, CHURN, SZ_8K, SZ_256K, 256, 1024, 1024 },
-	{ "handoff-few",  BENCH_SHARED, HANDOFF, 64, SZ_2K, 64, 4096, 4096 },
-	{ "handoff-many", BENCH_SHARED, HANDOFF, 64, SZ_2K, 1024, 8192, 8192 },
-	{ "burst-few",	  BENCH_SHARED, BURST, 128, 128, 256, 2048, 2048 },
-	{ "burst-many",	  BENCH_SHARED, BURST, 128, 128, 10240, 10240, 10240 },
+	{ "medium",	  CHURN, 512, SZ_4K, 1024, 20000 },
+	{ "queue",	  QUEUE, 64, SZ_2K, 1024, 20000 },
+	{ "wave",	  BURST, 16, SZ_2K, 2000, 2000 },
+	/* These are for CPUs that share a heap, so the counts are of one CPU. */
+	{ "small-few",	  CHURN, 16, SZ_1K, 256, 4096, 4096 },
+	{ "small-many",	  CHURN, 16, SZ_1K, 4096, 4096, 12288 },
+	{ "wide-few",	  CHURN, 16, SZ_8K, 256, 4096, 4096 },
+	{ "wide-many",	  CHURN, 16, SZ_8K, 4096, 4096, 12288 },
+	{ "large-few",	  CHURN, SZ_8K, SZ_256K, 16, 1024, 1024 },
+	{ "large-many",	  CHURN, SZ_8K, SZ_256K, 256, 1024, 1024 },
+	{ "handoff-few",  HANDOFF, 64, SZ_2K, 64, 4096, 4096 },
+	{ "handoff-many", HANDOFF, 64, SZ_2K, 1024, 8192, 8192 },
+	{ "burst-few",	  BURST, 128, 128, 256, 2048, 2048 },
+	{ "burst-many",	  BURST, 128, 128, 10240, 10240, 10240 },
 };
 
 static unsigned int seed = 1;
@@ -57,11 +56,11 @@ MODULE_PARM_DESC(seed, "Where the random sizes and orders come from");
 
 static char *loads[ARRAY_SIZE(recipes)];
 module_param_array(loads, charp, NULL, 0);
-MODULE_PARM_DESC(loads, "Which of the built-in loads to run (default: all)");
+MODULE_PARM_DESC(loads, "Which of the built-in loads to run (default: all, or with traces none)");
 
 static char *traces[8];
 module_param_array(traces, charp, NULL, 0);
-MODULE_PARM_DESC(traces, "Files from \"tlsf-bench pack\" to replay as further loads");
+MODULE_PARM_DESC(traces, "Files from \"tlsf-bench pack\" to replay as loads");
 
 LIST_HEAD(bench_loads);
 
@@ -183,7 +182,6 @@ static int add_recipe(const struct bench_recipe *recipe)
 	struct bench_load load = {
 		.name = recipe->name,
 		.recipe = recipe,
-		.use = recipe->use,
 		.handoff = recipe->order == HANDOFF,
 		.first = margin + 2 * recipe->warm_up,
 	};
@@ -208,7 +206,7 @@ static int add_named(const char *name)
 /* Not kernel_read_file(): it has no kind for a trace, and IPE warns of READING_UNKNOWN. */
 static int add_file(const char *name, struct file *file)
 {
-	struct bench_load load = { .name = name, .use = BENCH_ALONE | BENCH_SHARED, .turn = TURN };
+	struct bench_load load = { .name = name, .turn = TURN };
 	loff_t size = i_size_read(file_inode(file)), position = 0;
 
 	if (!size || size > SZ_1G || size & (sizeof(struct bench_op) - 1))
@@ -243,7 +241,7 @@ int bench_loads_create(void)
 	int err = 0;
 
 	for (int i = 0; !err && i < ARRAY_SIZE(recipes); i++) {
-		if (!loads[0])
+		if (!loads[0] && !traces[0])
 			err = add_recipe(&recipes[i]);
 		else if (loads[i])
 			err = add_named(loads[i]);

@@ -8,16 +8,11 @@
 
 #include "op.h"
 
-/* The benchmarks that run a load. */
-#define BENCH_ALONE	BIT(0)	/* on one CPU */
-#define BENCH_SHARED	BIT(1)	/* on several, in one heap */
-
 /* It ends with every block freed. Only the operations from @first to @last count. */
 struct bench_load {
 	struct list_head node;
 	const char *name;
 	const struct bench_recipe *recipe;	/* NULL for a trace */
-	unsigned int use;
 	struct bench_op *ops;
 	u32 first, last, count;
 	u32 slots;

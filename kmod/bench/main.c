@@ -35,7 +35,6 @@ static const struct bench_subject growing = { "growing", BENCH_TLSF, BENCH_GROWI
 static const struct bench_subject strict = { "strict", BENCH_TLSF, BENCH_FIXED, TLSF_ARENA_STRICT };
 static const struct bench_subject nolock = { "nolock", BENCH_NOLOCK };
 static const struct bench_subject slab = { "kmalloc", BENCH_KMALLOC };
-static const struct bench_subject gen_pool = { "gen_pool", BENCH_GEN_POOL };
 
 static const struct benchmark {
 	const char *name;
@@ -43,8 +42,8 @@ static const struct benchmark {
 	const struct bench_subject *subjects[7];	/* up to a NULL */
 } benchmarks[] = {
 	{ "matrix", bench_matrix, { &growing, &fixed, &strict, &slab, &nolock } },
-	{ "speed", bench_speed, { &tlsf, &strict, &slab, &gen_pool } },
-	{ "latency", bench_latency, { &tlsf, &strict, &slab } },
+	{ "speed", bench_speed, { &tlsf, &growing, &fixed, &strict, &slab } },
+	{ "latency", bench_latency, { &fixed, &strict, &slab } },
 	{ "scaling", bench_scaling, { &growing, &fixed, &strict, &slab } },
 	{ "memory", bench_memory, { &tlsf, &strict } },
 	{ "calls", bench_calls, { &tlsf, &slab } },
@@ -89,7 +88,7 @@ static const struct file_operations job_fops = {
 	.release = single_release,
 };
 
-static void __init offer(const struct benchmark *benchmark, struct job *job)
+static void __init create_files(const struct benchmark *benchmark, struct job *job)
 {
 	struct dentry *dir = debugfs_create_dir(benchmark->name, root);
 
@@ -109,7 +108,7 @@ static int __init bench_init(void)
 		return err;
 	root = debugfs_create_dir(KBUILD_MODNAME, NULL);
 	for (int i = 0; i < ARRAY_SIZE(benchmarks); i++)
-		offer(&benchmarks[i], jobs[i]);
+		create_files(&benchmarks[i], jobs[i]);
 	return 0;
 }
 

@@ -13,22 +13,22 @@
 #define WORKER_MS	2
 #define MIN_LANES	4	/* fewer repeat their measured part, so that a tick weighs little */
 
-struct tally {
+struct usage {
 	u64 time;		/* in the calls and the harness */
 	size_t cached;		/* the most after any turn */
 	size_t slab;		/* likewise */
 };
 
-static void sample_memory(const struct bench_heap *heap, struct tally *tally)
+static void sample_memory(const struct bench_heap *heap, struct usage *usage)
 {
 	struct tlsf_stats stats;
 
 	if (!heap->arena) {
-		tally->slab = max(tally->slab, bench_slab_bytes());
+		usage->slab = max(usage->slab, bench_slab_bytes());
 		return;
 	}
 	tlsf_arena_stats(heap->arena, &stats);
-	tally->cached = max_t(size_t, tally->cached, stats.cached);
+	usage->cached = max_t(size_t, usage->cached, stats.cached);
 }
 
 static unsigned int repeats(const struct bench_share *share)
@@ -45,7 +45,7 @@ static bool timed_replay(const struct bench_run *run, u32 first, u32 last, u64 *
 	return served;
 }
 
-static int take_turns(struct bench_share *share, u32 first, u32 last, struct tally *tally)
+static int take_turns(struct bench_share *share, u32 first, u32 last, struct usage *usage)
 {
 	for (u32 at = first, end; at < last; at = end) {
 		end = min(bench_turn_end(share->load, at), last);
@@ -54,9 +54,9 @@ static int take_turns(struct bench_share *share, u32 first, u32 last, struct tal
 
 			if (err)
 				return err;
-			if (!timed_replay(&share->lanes[i].run, at, end, &tally->time))
+			if (!timed_replay(&share->lanes[i].run, at, end, &usage->time))
 				return -ENOMEM;
-			sample_memory(&share->heap, tally);
+			sample_memory(&share->heap, usage);
 		}
 	}
 	return 0;
@@ -92,46 +92,46 @@ static struct tlsf_stats read_stats(const struct bench_heap *heap)
 }
 
 /* Work that was asked for before the measured part is not counted; all that it asks for is. */
-static int measure(struct seq_file *out, struct bench_share *share, struct tally *tally)
+static int measure(struct seq_file *out, struct bench_share *share, struct usage *usage)
 {
 	const struct bench_load *load = share->load;
 	u64 locks, background;
 	int err = 0;
 
 	msleep(WORKER_MS);
-	tally->time = 0;
+	usage->time = 0;
 	locks = read_stats(&share->heap).locks;
 	background = bench_kthread_time();
 	for (unsigned int i = 0; !err && i < repeats(share); i++)
-		err = take_turns(share, load->first, load->last, tally);
+		err = take_turns(share, load->first, load->last, usage);
 	if (err)
 		return err;
 	msleep(WORKER_MS);
 	background = bench_kthread_time() - background;
 	seq_printf(out, " calls=%u time=%llu background=%lld locks=%llu",
-		   repeats(share) * share->nr_lanes * bench_measured_calls(load), tally->time,
+		   repeats(share) * share->nr_lanes * bench_measured_calls(load), usage->time,
 		   background, read_stats(&share->heap).locks - locks);
 	return 0;
 }
 
 static void print_memory(struct seq_file *out, const struct bench_share *share,
-			 const struct tally *tally, size_t slab_before)
+			 const struct usage *usage, size_t slab_before)
 {
 	struct tlsf_stats stats = read_stats(&share->heap);
 
 	seq_printf(out, " live=%zu", share->peak);
 	if (share->heap.arena)
 		seq_printf(out, " footprint=%llu ceiling=%zu cached=%zu",
-			   stats.peak_capacity, share->heap.ceiling, tally->cached);
+			   stats.peak_capacity, share->heap.ceiling, usage->cached);
 	else
-		seq_printf(out, " footprint=%zu", tally->slab - slab_before);
+		seq_printf(out, " footprint=%zu", usage->slab - slab_before);
 }
 
 /* "time" includes "harness". A trace has no part to warm up with, so it runs twice. */
 static int matrix_row(struct seq_file *out, struct bench_share *share)
 {
 	const struct bench_load *load = share->load;
-	struct tally tally = {};
+	struct usage usage = {};
 	size_t slab_before;
 	int err = bench_move_to(0);
 
@@ -140,15 +140,15 @@ static int matrix_row(struct seq_file *out, struct bench_share *share)
 		bench_shrink_kmalloc();
 	msleep(QUIET_MS);
 	slab_before = bench_slab_bytes();
-	tally.slab = slab_before;
-	err = err ?: take_turns(share, 0, load->first ?: load->count, &tally) ?:
-	      measure(out, share, &tally);
+	usage.slab = slab_before;
+	err = err ?: take_turns(share, 0, load->first ?: load->count, &usage) ?:
+	      measure(out, share, &usage);
 	bench_move_freely();
 	if (err == -ENOMEM)
 		seq_puts(out, " failed=1");
 	else if (err)
 		return err;
-	print_memory(out, share, &tally, slab_before);
+	print_memory(out, share, &usage, slab_before);
 	return 0;
 }
 

@@ -16,7 +16,7 @@ static int fits(const struct bench_load *load, size_t size, unsigned int flags, 
 		return PTR_ERR(heap.arena);
 	result = bench_run_open(&run, &heap, load) ?: bench_replay(&run, 0, load->count);
 	bench_run_close(&run);
-	bench_heap_close(&heap);
+	tlsf_arena_destroy(heap.arena);
 	return result;
 }
 
@@ -44,12 +44,9 @@ int bench_memory(struct seq_file *out, const struct bench_subject *subject)
 	const struct bench_load *load;
 
 	for_each_load(load) {
-		long sleeping, atomic;
+		long sleeping = smallest(load, subject->flags, GFP_KERNEL);
+		long atomic = smallest(load, subject->flags, GFP_ATOMIC);
 
-		if (!(load->use & BENCH_ALONE))
-			continue;
-		sleeping = smallest(load, subject->flags, GFP_KERNEL);
-		atomic = smallest(load, subject->flags, GFP_ATOMIC);
 		if (sleeping < 0 || atomic < 0)
 			return min(sleeping, atomic);
 		seq_printf(out, "%s peak=%zu sleeping=%ld atomic=%ld\n",

@@ -16,7 +16,7 @@
 #define GAP_NS	2000
 
 /* The code that has just turned interrupts on, looking past the unlock itself. */
-static unsigned long culprit(void)
+static unsigned long interrupted_ip(void)
 {
 	unsigned long at = instruction_pointer(get_irq_regs());
 #ifdef CONFIG_STACKTRACE
@@ -32,11 +32,11 @@ static unsigned long culprit(void)
 }
 
 /* A tail call to the unlock leaves only this module on the stack, so it counts too. */
-static bool tlsf_is_culprit(void)
+static bool caused_by_tlsf(void)
 {
 	char symbol[KSYM_SYMBOL_LEN];
 
-	sprint_symbol(symbol, culprit());
+	sprint_symbol(symbol, interrupted_ip());
 	return strstr(symbol, "[tlsf");
 }
 
@@ -63,7 +63,7 @@ static enum hrtimer_restart sample(struct hrtimer *timer)
 	struct bench_probe *probe = container_of(timer, struct bench_probe, timer);
 	u64 late = ktime_get() - hrtimer_get_expires(timer);
 
-	if (undisturbed(probe) && late > probe->most && tlsf_is_culprit())
+	if (undisturbed(probe) && late > probe->most && caused_by_tlsf())
 		probe->most = late;
 	probe->least = min(probe->least, late);
 	probe->samples++;

@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/genalloc.h>
 #include <linux/mm.h>
 #include <linux/sizes.h>
 #include <linux/slab.h>
@@ -10,8 +9,6 @@
 #define ROOMY_SIZE	SZ_64M
 #define FLOOR		SZ_256K
 #define CEILING		SZ_4M
-#define GEN_POOL_ORDER	5
-#define HAVE_GEN_POOL	IS_ENABLED(CONFIG_GENERIC_ALLOCATOR)
 
 #ifdef kmalloc_nolock
 #define HAVE_NOLOCK	true
@@ -25,7 +22,7 @@ const struct bench_heap bench_empty_heap = { .kind = BENCH_EMPTY };
 
 bool bench_available(enum bench_kind kind)
 {
-	return (kind != BENCH_NOLOCK || HAVE_NOLOCK) && (kind != BENCH_GEN_POOL || HAVE_GEN_POOL);
+	return kind != BENCH_NOLOCK || HAVE_NOLOCK;
 }
 
 struct tlsf_arena *bench_arena(size_t size, size_t max_size, unsigned int flags)
@@ -46,28 +43,6 @@ static size_t ceiling(enum bench_room room, size_t peak, unsigned int cpus)
 	return room == BENCH_ROOMY ? max_t(size_t, fixed, ROOMY_SIZE) : fixed;
 }
 
-static int open_arena(struct bench_heap *heap, const struct bench_subject *subject)
-{
-	if (subject->room == BENCH_GROWING)
-		heap->arena = bench_arena(FLOOR, heap->ceiling, subject->flags);
-	else
-		heap->arena = bench_arena(heap->ceiling, 0, subject->flags);
-	return PTR_ERR_OR_ZERO(heap->arena);
-}
-
-static int open_gen_pool(struct bench_heap *heap, size_t size)
-{
-	if (!HAVE_GEN_POOL)
-		return -EOPNOTSUPP;
-	heap->pool = gen_pool_create(GEN_POOL_ORDER, NUMA_NO_NODE);
-	heap->pool_memory = vmalloc(size);
-	if (heap->pool && heap->pool_memory &&
-	    !gen_pool_add(heap->pool, (unsigned long)heap->pool_memory, size, NUMA_NO_NODE))
-		return 0;
-	bench_heap_close(heap);
-	return -ENOMEM;
-}
-
 int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject, size_t peak,
 		    unsigned int cpus)
 {
@@ -77,18 +52,9 @@ int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject
 		.ceiling = ceiling(subject->room, peak, cpus),
 	};
 	if (heap->kind == BENCH_TLSF)
-		return open_arena(heap, subject);
-	if (heap->kind == BENCH_GEN_POOL)
-		return open_gen_pool(heap, heap->ceiling);
-	return 0;
-}
-
-void bench_heap_close(struct bench_heap *heap)
-{
-	tlsf_arena_destroy(heap->arena);
-	if (HAVE_GEN_POOL && heap->pool)
-		gen_pool_destroy(heap->pool);
-	vfree(heap->pool_memory);
+		heap->arena = bench_arena(subject->room == BENCH_GROWING ? FLOOR : heap->ceiling,
+					  heap->ceiling, subject->flags);
+	return PTR_ERR_OR_ZERO(heap->arena);
 }
 
 static __always_inline void *alloc_block(const struct bench_heap *heap, enum bench_kind kind,
@@ -100,8 +66,6 @@ static __always_inline void *alloc_block(const struct bench_heap *heap, enum ben
 		return kmalloc_nolock(size, 0, NUMA_NO_NODE);
 	if (kind == BENCH_KMALLOC || kind == BENCH_NOLOCK)
 		return kmalloc(size, heap->gfp);
-	if (HAVE_GEN_POOL && kind == BENCH_GEN_POOL)
-		return (void *)gen_pool_alloc(heap->pool, size);
 	OPTIMIZER_HIDE_VAR(size);
 	return (void *)size;
 }
@@ -115,8 +79,6 @@ static __always_inline void free_block(const struct bench_heap *heap, enum bench
 		kfree_nolock(slot->ptr);
 	else if (kind == BENCH_KMALLOC || kind == BENCH_NOLOCK)
 		kfree(slot->ptr);
-	else if (HAVE_GEN_POOL && kind == BENCH_GEN_POOL)
-		gen_pool_free(heap->pool, (unsigned long)slot->ptr, slot->size);
 	slot->ptr = NULL;
 }
 
@@ -153,8 +115,6 @@ bool bench_replay(const struct bench_run *run, u32 first, u32 last)
 		return replay(run, BENCH_KMALLOC, op, end);
 	case BENCH_NOLOCK:
 		return replay(run, BENCH_NOLOCK, op, end);
-	case BENCH_GEN_POOL:
-		return replay(run, BENCH_GEN_POOL, op, end);
 	default:
 		return replay(run, BENCH_EMPTY, op, end);
 	}
@@ -185,16 +145,13 @@ int bench_each_load(struct seq_file *out, const struct bench_subject *subject, b
 	for_each_load(load) {
 		struct bench_heap heap;
 		struct bench_run run;
-		int err;
+		int err = bench_heap_open(&heap, subject, load->peak, 1);
 
-		if (!(load->use & BENCH_ALONE))
-			continue;
-		err = bench_heap_open(&heap, subject, load->peak, 1);
 		if (err)
 			return err;
 		err = bench_run_open(&run, &heap, load) ?: row(out, &run);
 		bench_run_close(&run);
-		bench_heap_close(&heap);
+		tlsf_arena_destroy(heap.arena);
 		if (err)
 			return err;
 	}

@@ -13,7 +13,6 @@ enum bench_kind {
 	BENCH_TLSF,
 	BENCH_KMALLOC,
 	BENCH_NOLOCK,	/* kmalloc_nolock(), for the sizes that it serves */
-	BENCH_GEN_POOL,
 };
 
 enum bench_room {
@@ -35,8 +34,6 @@ struct bench_heap {
 	gfp_t gfp;
 	size_t ceiling;
 	struct tlsf_arena *arena;
-	struct gen_pool *pool;
-	void *pool_memory;
 };
 
 struct bench_slot {
@@ -58,10 +55,9 @@ bool bench_available(enum bench_kind kind);
 
 struct tlsf_arena *bench_arena(size_t size, size_t max_size, unsigned int flags);
 
-/* @peak is that of all the @cpus together. */
+/* @peak is that of all the @cpus together. The caller destroys the arena. */
 int bench_heap_open(struct bench_heap *heap, const struct bench_subject *subject, size_t peak,
 		    unsigned int cpus);
-void bench_heap_close(struct bench_heap *heap);
 
 int bench_run_open(struct bench_run *run, const struct bench_heap *heap,
 		   const struct bench_load *load);
@@ -72,7 +68,7 @@ bool bench_replay(const struct bench_run *run, u32 first, u32 last);
 
 typedef int bench_row_fn(struct seq_file *out, const struct bench_run *run);
 
-/* Calls @row for each load of one CPU, with a heap of its own. */
+/* Calls @row for each load, on one CPU and with a heap of its own. */
 int bench_each_load(struct seq_file *out, const struct bench_subject *subject, bench_row_fn *row);
 
 #endif /* TLSF_BENCH_RUN_H */

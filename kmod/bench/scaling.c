@@ -8,7 +8,7 @@
 #include "bench.h"
 #include "share.h"
 
-#define CALLS	200000	/* that a lane makes in one timing, at least */
+#define CALLS	40000	/* that a lane makes in one timing, at least */
 
 struct thread {
 	struct work_struct work;

@@ -89,7 +89,7 @@ static int run_row(struct seq_file *out, struct bench_share *share,
 	err = row(out, share);
 	seq_putc(out, '\n');
 	close_lanes(share);
-	bench_heap_close(&share->heap);
+	tlsf_arena_destroy(share->heap.arena);
 	return err;
 }
 
@@ -121,7 +121,7 @@ int bench_each_share(struct seq_file *out, const struct bench_subject *subject, 
 
 	for_each_load(load) {
 		struct bench_share share = { .load = load, .at_once = at_once };
-		int err = load->use & BENCH_SHARED ? run_load(out, &share, subject, row) : 0;
+		int err = run_load(out, &share, subject, row);
 
 		if (err)
 			return err;

@@ -32,7 +32,7 @@ unsigned int bench_nth_cpu(const struct bench_share *share, unsigned int lane, u
 typedef int bench_share_fn(struct seq_file *out, struct bench_share *share);
 
 /*
- * Calls @row for each shared load and each number of CPUs, with a heap of its own.
+ * Calls @row for each load and each number of CPUs, with a heap of its own.
  * CPUs that run @at_once have two batches of a hand-off live, which the heap allows for.
  */
 int bench_each_share(struct seq_file *out, const struct bench_subject *subject, bool at_once,

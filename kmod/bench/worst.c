@@ -146,6 +146,22 @@ static void refills(struct hunt *hunt)
 	}
 }
 
+/* Neighbours that are freed in a row go back as one, between two holes. Refills come between. */
+static void runs(struct hunt *hunt)
+{
+	for (u32 width = 1; width <= 64; width *= 4) {
+		fill(hunt, min_t(size_t, hunt->budget, SZ_4M), 64, SZ_2K);
+		release_every(hunt, 0, width + 1);
+		tlsf_arena_trim(hunt->arena);
+		for (u32 i = 0, count = hunt->count; i < count; i++) {
+			release(hunt, &hunt->blocks[i]);
+			if (!bench_below(&hunt->rnd, 32))
+				add(hunt, any_size(hunt, SZ_16K), 0);
+		}
+		release_all(hunt);
+	}
+}
+
 /* Every class up to the last, with the middle block of three freed last. */
 static void classes(struct hunt *hunt)
 {
@@ -280,6 +296,7 @@ static const struct hunt_scenario scenarios[] = {
 	{ "failure", failure },
 	{ "misuse", misuse },
 	{ "mixed", mixed },
+	{ "runs", runs },
 	{}
 };
 

@@ -60,8 +60,7 @@ def parse_options():
     add("--kernel", action="append", dest="kernels", metavar="NAME",
         help="as for scripts/vm; may be repeated; default: what each section's targets name")
     add("--load", action="append", dest="loads", metavar="NAME",
-        type=one_of(sorted({*run.LOADS, *run.OTHER_LOADS, "handoff", *run.SHARED_LOADS,
-                            *run.TRACES})),
+        type=one_of(sorted({*run.ROOMY_LOADS, "handoff", *run.SHARED_LOADS, *run.TRACES})),
         help="only this load or trace; may be repeated")
     add("--cpus", action="append", type=int, choices=run.CPUS,
         help="only this number of CPUs in the matrix; may be repeated")

@@ -1,13 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 """The targets in the kernel."""
 
-from .matrix_tables import MEAN_TARGETS
-from .run import KERNEL_TRACES, LOADS, OTHER_LOADS, get, kernels
+from .matrix_tables import ARENAS, MEAN_TARGETS
+from .run import CHURN_LOADS, OTHER_LOADS, SHARED_LOADS, TARGET_LOADS, get, kernels
 from .table import FAILED, Check, Table, at_most, mean, number, ratio, speed_up
 
-TARGET_LOADS = LOADS + KERNEL_TRACES
 MEAN = "geometric mean"
-CHURN_LOADS = ["small", "wide", "large"]
 SCALES = ["64 KiB, 10 blocks", "64 MiB, 100,000", "4 GiB, 10 million"]
 CALLS = ["alloc", "free", "aligned", "realloc", "failed", "other"]
 COLUMNS = [*CALLS, "samples", "dropped"]
@@ -41,15 +39,13 @@ def speed(figures):
     def row(kernel, files, load):
         target = MEAN_TARGETS.get(kernel) if load == MEAN else load in TARGET_LOADS and 2
         return [kernel, load,
-                *(number(cost(files, f"speed/{subject}", load, which)) for subject, which in (
-                    ("tlsf", "first"), ("kmalloc", "first"), ("gen_pool", "warm"),
-                    ("kmalloc", "warm"), ("tlsf", "warm"))),
+                *(number(cost(files, f"speed/{subject}", load, which))
+                  for which in ("first", "warm") for subject in ("kmalloc", "tlsf")),
                 lead(files, "speed/tlsf", load, target)]
 
     return Table("speed", "One CPU in an arena of 64 MiB: instructions per pair. Targets: 2x "
                  "kmalloc on each; a mean of 3x on 6.12 and 2.5x on the latest",
-                 ["kernel", "load", "tlsf, cold", "kmalloc, cold", "gen_pool", "kmalloc", "tlsf",
-                  "speed-up"],
+                 ["kernel", "load", "kmalloc, cold", "tlsf, cold", "kmalloc", "tlsf", "speed-up"],
                  [row(kernel, files, load) for kernel, files in kernels(figures).items()
                   for load in [*TARGET_LOADS, MEAN, *OTHER_LOADS]], labels=2)
 
@@ -64,7 +60,8 @@ def clearing(figures):
 
 def native(figures):
     files = figures.get("uml")
-    return Table("native", "Nanoseconds per pair on User-Mode Linux. Target: a mean of 2x kmalloc",
+    return Table("native", "Nanoseconds per pair on User-Mode Linux, in an arena of 64 MiB. "
+                 "Target: a mean of 2x kmalloc",
                  ["load", "kmalloc", "tlsf", "speed-up"],
                  [[load, number(cost(files, "speed/kmalloc", load), 1),
                    number(cost(files, "speed/tlsf", load), 1),
@@ -72,14 +69,25 @@ def native(figures):
                   for load in [*TARGET_LOADS, MEAN, *OTHER_LOADS]])
 
 
+def native_matrix(figures):
+    files = figures.get("uml")
+    return Table("native-matrix", "The same for the matrix's loads and arenas, on one CPU",
+                 ["load", "kmalloc", *(header for arena in ARENAS for header in (arena, "lead"))],
+                 [[load, number(cost(files, "speed/kmalloc", load), 1),
+                   *(cell for arena in ARENAS
+                     for cell in (number(cost(files, f"speed/{arena}", load), 1),
+                                  lead(files, f"speed/{arena}", load)))]
+                  for load in SHARED_LOADS])
+
+
 def latency(figures):
     ranks = ["p50", "p90", "p99", "p99.9", "p100"]
-    return Table("latency", "Instructions per call, by percentile",
+    return Table("latency", "Instructions per call in an arena of twice the peak, by percentile",
                  ["kernel", "load", "allocator", *ranks, "samples dropped"],
                  [[kernel, load, subject, *(number(get(files, f"latency/{subject}", load, name))
                                             for name in [*ranks, "dropped"])]
                   for kernel, files in kernels(figures).items() for load in CHURN_LOADS
-                  for subject in ("tlsf", "strict", "kmalloc")], labels=3)
+                  for subject in ("fixed", "strict", "kmalloc")], labels=3)
 
 
 def memory(figures):
@@ -196,5 +204,5 @@ def irqs(figures):
 
 
 def tables(figures):
-    return [table(figures) for table in (speed, clearing, native, latency, memory, worst,
-                                         worst_by_scenario, irqs, calls, control)]
+    return [table(figures) for table in (speed, clearing, native, native_matrix, latency, memory,
+                                         worst, worst_by_scenario, irqs, calls, control)]

@@ -5,8 +5,9 @@ from .run import CPUS, SHARED_LOADS, get, kernels
 from .table import FAILED, Table, at_most, mean, number, ratio, speed_up
 
 ARENAS = ["growing", "fixed"]
-STRICT = ["strict", "kmalloc", "nolock"]
+STRICT = ["strict", "kmalloc", "nolock", "growing"]
 MEAN_TARGETS = {"6.12": 3, "latest": 2.5}
+TWO_CPUS = 1.7
 KIB = 1024
 
 
@@ -95,11 +96,13 @@ def strict(figures):
         return [kernel, load, str(cpus), number(cost(found["strict"])),
                 number(cost(found["kmalloc"])),
                 lead(found["strict"], found["kmalloc"], kernel.endswith("-rt") and 1),
-                number(cost(nolock)), nolock and lead(found["strict"], nolock, 1)]
+                number(cost(nolock)), nolock and lead(found["strict"], nolock, 1),
+                number(cost(found["growing"])), lead(found["growing"], found["kmalloc"], None)]
 
     return Table("strict", "A strict arena: instructions per pair. Targets: ahead of kmalloc on "
                  "PREEMPT_RT, and of kmalloc_nolock",
-                 ["kernel", "load", "CPUs", "strict", "kmalloc", "lead", "kmalloc_nolock", "lead"],
+                 ["kernel", "load", "CPUs", "strict", "kmalloc", "lead", "kmalloc_nolock", "lead",
+                  "growing, cached", "lead"],
                  [row(*cell) for cell in cells(figures, "four-matrix", STRICT)], labels=3)
 
 
@@ -107,7 +110,8 @@ def metadata(figures):
     return Table("metadata", "KiB of metadata in an arena that two CPUs use, of 64 possible. "
                  "Target: 24", ["kernel", "metadata"],
                  [[kernel, at_most(ratio(found["growing"].get("metadata"), KIB), 24, 1)]
-                  for kernel, _, _, found in cells(figures, "possible-matrix", ["growing"])])
+                  for kernel, _, cpus, found in cells(figures, "possible-matrix", ["growing"])
+                  if cpus == 2])
 
 
 def gain(files, file, load):
@@ -118,12 +122,13 @@ def gain(files, file, load):
 def judge_gain(files, file, load, judged):
     if any(get(files, file, f"{load}/{cpus}", "failed") for cpus in (1, 2)):
         return FAILED
-    return speed_up(gain(files, file, load), 1, judged and 1.7)
+    return speed_up(gain(files, file, load), 1, judged and TWO_CPUS)
 
 
 def scaling(figures):
     subjects = [*ARENAS, "kmalloc"]
-    return Table("scaling", "Throughput of two emulated CPUs at once over that of one. Target: 1.7x",
+    return Table("scaling", "Throughput of two emulated CPUs at once over that of one. "
+                 f"Target: {TWO_CPUS}x",
                  ["kernel", "load", *subjects],
                  [[kernel, load, *(judge_gain(files, f"scaling/{subject}", load, subject in ARENAS)
                                    for subject in subjects)]

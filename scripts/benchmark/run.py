@@ -5,6 +5,7 @@ Figures are nested dictionaries: figures[place][file][row][name], where a place
 is "host" or a kernel, and a file is "BENCHMARK/SUBJECT" as in tlsf_bench.ko.
 """
 
+import os
 import pathlib
 import re
 import subprocess
@@ -14,9 +15,11 @@ TOP = pathlib.Path(__file__).resolve().parents[2]
 BUILD = TOP / "build/bench"
 
 KERNELS = ["6.1", "6.12", "6.12-rt", "latest", "latest-rt"]
-LOADS = ["hot", "small", "wide", "large", "burst"]
-OTHER_LOADS = ["medium", "queue", "wave"]
 KERNEL_TRACES = ["kernel-boot", "kernel-files"]
+CHURN_LOADS = ["small", "wide", "large"]
+TARGET_LOADS = ["hot", *CHURN_LOADS, "burst", *KERNEL_TRACES]
+OTHER_LOADS = ["medium", "queue", "wave"]
+ROOMY_LOADS = TARGET_LOADS + OTHER_LOADS
 SHARED_LOADS = [*(f"{load}-{live}" for load in ("small", "wide", "large", "handoff", "burst")
                   for live in ("few", "many")), *KERNEL_TRACES]
 CPUS = [1, 2, 4, 16]
@@ -81,4 +84,5 @@ def describe_machine():
         "processor": re.search(r"model name\s*: (.*)", output("cat", "/proc/cpuinfo"))[1],
         "cores": output("nproc").strip(),
         "compiler": output("cc", "--version").splitlines()[0],
+        "load": round(os.getloadavg()[0], 1),
     }
