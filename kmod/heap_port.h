@@ -29,6 +29,8 @@
 #define TLSF_LOAD(word) READ_ONCE(word)
 #define TLSF_STORE(word, value) WRITE_ONCE(word, value)
 #define TLSF_SWAP(word, old, value) tlsf_swap((void *)&(word), old, value)
+#define TLSF_WRITE_BARRIER() smp_wmb()	/* a cache carves a block, */
+#define TLSF_READ_BARRIER() smp_rmb()	/* and a walk meets it */
 
 /* The raw form, as KASAN has been told that headers are out of bounds. */
 static __always_inline bool tlsf_swap(u32 *word, u32 old, u32 value)

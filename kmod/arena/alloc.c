@@ -173,6 +173,8 @@ static __always_inline struct tlsf_block *alloc_locked(struct tlsf_arena *arena,
 		block = tlsf_block_alloc(heap, tlsf_size_for(payload));
 	else
 		block = tlsf_block_alloc_aligned(heap, tlsf_size_for(payload), align);
+	if (!cpu && block)
+		tlsf_cpu_attach(arena);
 	count_alloc(arena, block);
 	tlsf_unlock(arena);
 	return block;
@@ -186,14 +188,8 @@ static __always_inline struct tlsf_block *alloc_bounded(struct tlsf_arena *arena
 
 	if (!cpu)
 		return alloc_locked(arena, NULL, payload, align);
-	if (align <= TLSF_GRAIN)
-		block = tlsf_cache_hit(&cpu->cache, &arena->heap, payload);
-	else
-		block = tlsf_cache_pop_aligned(&cpu->cache, &arena->heap, payload, align);
-	if (block)
-		cpu->allocs++;
-	else
-		block = alloc_locked(arena, cpu, payload, align);
+	block = tlsf_cpu_alloc(arena, cpu, payload, align) ?:
+		alloc_locked(arena, cpu, payload, align);
 	tlsf_cpu_put(cpu);
 	return block;
 }
@@ -250,14 +246,56 @@ static __always_inline bool is_fast(const struct tlsf_arena *arena, size_t size)
 	return true;
 }
 
+/* Ends a plain request that has had @cpu, and has got @block or an error. */
+static __always_inline void *finish_fast(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
+					 struct tlsf_block *block, size_t size, size_t align,
+					 gfp_t gfp, unsigned long caller)
+{
+	tlsf_cpu_put(cpu);
+	if (TLSF_WATCHED || IS_ERR_OR_NULL(block))
+		return finish(arena, block, size, align, gfp, caller);
+	return payload_of(block, gfp & __GFP_ZERO);
+}
+
+/* These two go on with a plain request, and its CPU's cache, when the request's bin fails it. */
+static noinline notrace void *alloc_missed(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+					   unsigned long caller, struct tlsf_cpu *cpu)
+{
+	return finish_fast(arena, cpu, alloc_locked(arena, cpu, size, 0), size, 0, gfp, caller);
+}
+
+static noinline notrace void *alloc_other(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+					  unsigned long caller, struct tlsf_cpu *cpu, size_t bin)
+{
+	struct tlsf_block *block = tlsf_cache_get_other(&cpu->cache, &arena->heap, bin, size);
+
+	if (!block)
+		return alloc_missed(arena, size, gfp, caller, cpu);
+	tlsf_assume(!IS_ERR(block));
+	return finish_fast(arena, cpu, block, size, 0, gfp, caller);
+}
+
 /* Part of an exported call, so _RET_IP_ is its caller; only a miss spends a register on that. */
 static __always_inline void *alloc_fast(struct tlsf_arena *arena, size_t size, size_t align,
 					gfp_t gfp, bool clear)
 {
-	struct tlsf_block *block = tlsf_cpu_alloc(arena, size, align);
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+	struct tlsf_block *block;
+	u8 bin = tlsf_bin_for(size);
 
-	if (!block)
+	if (!cpu)
 		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, align);
+	if (align > TLSF_GRAIN)
+		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, size, align);
+	else if (tlsf_cache_fits(&cpu->cache, &arena->heap, bin, size))
+		block = tlsf_cache_hit(&cpu->cache, &arena->heap, bin);
+	else
+		return alloc_other(arena, size, gfp, _RET_IP_, cpu, bin);
+	if (!block) {
+		tlsf_cpu_put(cpu);
+		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, align);
+	}
+	tlsf_cpu_put(cpu);
 	if (TLSF_WATCHED)
 		return finish(arena, block, size, align, gfp, _RET_IP_);
 	return payload_of(block, clear);
@@ -310,6 +348,7 @@ notrace void *tlsf_alloc_aligned(struct tlsf_arena *arena, size_t size, size_t a
 	}
 	if (!is_fast(arena, size) || gfp & TLSF_GFP_REFUSED)
 		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, align);
-	return alloc_fast(arena, size, align, gfp, (gfp | arena->gfp) & __GFP_ZERO);
+	gfp |= arena->gfp;
+	return alloc_fast(arena, size, align, gfp, gfp & __GFP_ZERO);
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc_aligned);

@@ -1,107 +1,122 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the caches may hold, and how a caller that may sleep reaches those of other CPUs. */
+/* Which CPUs have a cache, and how a caller that may sleep reaches those of other CPUs. */
 #include <linux/cpumask.h>
+#include <linux/rcupdate.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
 
 #include "cache.h"
 
-#define TLSF_DEPOT UINT_MAX
+/* No call allocates its CPU's cache. An arena starts with this many, and stays as far ahead. */
+#define TLSF_FIRST_CACHES 4U
 
-/* The contents of a CPU's cache, or of the depot, while a sleeping caller works on them. */
-struct tlsf_detached {
-	struct tlsf_arena *arena;
-	unsigned int nr;	/* a CPU, or TLSF_DEPOT */
-	void (*step)(struct tlsf_detached *det, struct tlsf_cache *cache);
-	bool moved;
-	struct tlsf_cache cache;
-};
+struct tlsf_cpu tlsf_no_cache __ro_after_init = { .busy = 1 };
 
-/* A zeroed cache is an empty one, with no room yet. */
+static struct kmem_cache *cpu_slab;
+
+#define slot_of(arena, nr) per_cpu_ptr((arena)->cpu, nr)
+
+/* NULL if CPU @nr has never had a cache. */
+static struct tlsf_cpu *cache_of(const struct tlsf_arena *arena, unsigned int nr)
+{
+	/* Pairs with the store in take_spare(). */
+	return arena->cpu ? smp_load_acquire(&slot_of(arena, nr)->own) : NULL;
+}
+
+static size_t claim_of(const struct tlsf_cpu *cpu)
+{
+	/* Only its CPU's calls raise it, and one that comes too late to be seen does not matter. */
+	return data_race(cpu->cache.claim);
+}
+
+int __init tlsf_caches_init(void)
+{
+	cpu_slab = KMEM_CACHE(tlsf_cpu, SLAB_HWCACHE_ALIGN);
+	return cpu_slab ? 0 : -ENOMEM;
+}
+
+void tlsf_caches_exit(void)
+{
+	kmem_cache_destroy(cpu_slab);
+}
+
+static bool wants_spares(const struct tlsf_caches *caches)
+{
+	unsigned int wanted = max(2 * READ_ONCE(caches->nr_owned), TLSF_FIRST_CACHES);
+
+	return READ_ONCE(caches->nr_made) < min(wanted, num_possible_cpus());
+}
+
+/* A zeroed cache is an empty one, with no room yet. Two workers may make one too many. */
+static int add_spares(struct tlsf_arena *arena, gfp_t gfp)
+{
+	struct tlsf_caches *caches = &arena->caches;
+
+	while (wants_spares(caches)) {
+		struct tlsf_cpu *cpu = kmem_cache_zalloc(cpu_slab, gfp);
+
+		if (!cpu)
+			return -ENOMEM;
+		guard(tlsf_lock)(arena);
+		cpu->next_spare = caches->spares;
+		caches->spares = cpu;
+		WRITE_ONCE(caches->nr_made, caches->nr_made + 1);
+	}
+	return 0;
+}
+
 int tlsf_caches_create(struct tlsf_arena *arena)
 {
+	unsigned int nr;
+
 	if (arena->flags & TLSF_ARENA_UNCACHED)
 		return 0;
-	arena->caches.nr_shares = 1;
 	/* A flush may be for reclaim, so it allocates nothing. */
-	arena->caches.detached = kmalloc(sizeof(*arena->caches.detached), GFP_KERNEL);
-	if (!arena->caches.detached)
+	arena->caches.taken = kmem_cache_zalloc(cpu_slab, GFP_KERNEL);
+	if (!arena->caches.taken)
 		return -ENOMEM;
-	arena->caches.detached->arena = arena;
-	if (num_possible_cpus() > 1) {
-		arena->caches.depot = kzalloc(sizeof(*arena->caches.depot), GFP_KERNEL);
-		if (!arena->caches.depot)
-			return -ENOMEM;
-	}
-	arena->cpu = alloc_percpu(struct tlsf_cpu);
-	return arena->cpu ? 0 : -ENOMEM;
+	arena->cpu = alloc_percpu(struct tlsf_cpu_slot);
+	if (!arena->cpu)
+		return -ENOMEM;
+	for_each_possible_cpu(nr)
+		slot_of(arena, nr)->active = &tlsf_no_cache;
+	return add_spares(arena, GFP_KERNEL);
 }
 
 void tlsf_caches_free(struct tlsf_arena *arena)
 {
-	free_percpu(arena->cpu);
-	kfree(arena->caches.depot);
-	kfree(arena->caches.detached);
-}
+	struct tlsf_cpu *cpu;
+	unsigned int nr;
 
-/* With several CPUs, an eighth of every share is kept for those that have none yet. */
-static size_t full_share(const struct tlsf_arena *arena, unsigned int order)
-{
-	size_t share = tlsf_cache_share(&arena->heap, order);
-
-	return arena->caches.depot ? share - DIV_ROUND_UP(share, 8) : share;
-}
-
-static size_t share_of(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
-{
-	/* On its way offline or back, a CPU may be out of an IPI's reach. */
-	if (unlikely(!cpu_active(smp_processor_id())))
-		return 0;
-	if (unlikely(!cpu->rank)) {
-		WRITE_ONCE(cpu->rank, ++arena->caches.nr_users);
-		if (cpu->rank > arena->caches.nr_shares)
-			tlsf_kick_on_unlock(arena, TLSF_JOB_REFILL);
+	if (arena->caches.taken)
+		kmem_cache_free(cpu_slab, arena->caches.taken);
+	if (!arena->cpu)
+		return;
+	for_each_possible_cpu(nr) {
+		if (cache_of(arena, nr))
+			kmem_cache_free(cpu_slab, cache_of(arena, nr));
 	}
-	if (likely(cpu->rank <= arena->caches.nr_shares))
-		return full_share(arena, arena->caches.order);
-	return tlsf_cache_share(&arena->heap, order_base_2(nr_cpu_ids)) / 8;
+	while ((cpu = arena->caches.spares)) {
+		arena->caches.spares = cpu->next_spare;
+		kmem_cache_free(cpu_slab, cpu);
+	}
+	free_percpu(arena->cpu);
 }
 
-static struct tlsf_cache *open_depot(const struct tlsf_arena *arena)
+static size_t metadata_with(unsigned int nr_caches)
 {
-	return arena->caches.nr_shares > 1 ? arena->caches.depot : NULL;
+	return (nr_caches + 1) * L1_CACHE_ALIGN(sizeof(struct tlsf_cpu)) +
+	       num_possible_cpus() * sizeof(struct tlsf_cpu_slot);
 }
 
-/* An arena that can grow is never tight. */
-static void set_limits(struct tlsf_arena *arena, struct tlsf_cpu *cpu)
+size_t tlsf_caches_metadata(const struct tlsf_arena *arena)
 {
-	bool idle = !arena->paths.caching ||
-		    (!arena->regions.headroom && tlsf_heap_is_tight(&arena->heap));
-
-	lockdep_assert_held(&arena->lock);
-	tlsf_cache_set_limit(&cpu->cache, idle ? 0 : share_of(arena, cpu));
-	if (open_depot(arena))
-		tlsf_cache_set_limit(arena->caches.depot, idle ? 0 : full_share(arena, 1));
-	cpu->cache.rounds = true;
+	return arena->cpu ? metadata_with(READ_ONCE(arena->caches.nr_made)) : 0;
 }
 
-struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t request,
-				   size_t align)
+size_t tlsf_caches_max_metadata(void)
 {
-	set_limits(arena, cpu);
-	return tlsf_cache_miss(&cpu->cache, open_depot(arena), &arena->heap, request, align);
-}
-
-void tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu, struct tlsf_block *block)
-{
-	set_limits(arena, cpu);
-	tlsf_cache_overflow(&cpu->cache, open_depot(arena), &arena->heap, block);
-}
-
-static size_t held(const struct tlsf_cache *cache)
-{
-	/* A limit that is changing can make it look negative for a moment. */
-	return max_t(long, data_race(tlsf_cache_held(cache)), 0);
+	return metadata_with(num_possible_cpus() + 1);
 }
 
 void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats)
@@ -111,177 +126,342 @@ void tlsf_caches_count(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	if (!arena->cpu)
 		return;
 	for_each_possible_cpu(nr) {
-		const struct tlsf_cpu *cpu = per_cpu_ptr(arena->cpu, nr);
+		const struct tlsf_cpu *cpu = cache_of(arena, nr);
 
-		stats->allocs += READ_ONCE(cpu->allocs);
-		stats->frees += READ_ONCE(cpu->frees);
-		stats->cached += held(&cpu->cache);
-	}
-	if (arena->caches.depot)
-		stats->cached += held(arena->caches.depot);
-}
-
-static bool is_in_use(const struct tlsf_cache *cache)
-{
-	/* A cache that starts just now has nothing that the caller was waiting for. */
-	return data_race(cache->limit || cache->room);
-}
-
-static void forget(struct tlsf_arena *arena, struct tlsf_cache *cache)
-{
-	tlsf_cache_init(cache, &arena->heap);
-}
-
-/*
- * An IPI may have interrupted tlsf_cpu_get() after it found the cache free, so it
- * cannot reserve the cache. It takes the contents, and leaves an empty one.
- */
-static void detach(struct tlsf_detached *det, struct tlsf_cache *cache)
-{
-	det->cache = *cache;
-	forget(det->arena, cache);
-	det->moved = true;
-}
-
-/* Puts the contents back, unless the cache has started on new ones. */
-static void reattach(struct tlsf_detached *det, struct tlsf_cache *cache)
-{
-	det->moved = !is_in_use(cache);
-	if (det->moved)
-		*cache = det->cache;
-}
-
-static void step_on_this_cpu(void *data)
-{
-	struct tlsf_detached *det = data;
-	struct tlsf_cpu *cpu = tlsf_cpu_get(det->arena);
-
-	if (cpu) {
-		det->step(det, &cpu->cache);
-		tlsf_cpu_put(cpu);
+		if (!cpu)
+			continue;
+		stats->allocs += data_race(cpu->cache.allocs);	/* any recent value will do */
+		stats->frees += data_race(cpu->frees);		/* likewise */
+		/* A limit that is changing can make it look negative for a moment. */
+		stats->cached += max_t(long, data_race(tlsf_cache_held(&cpu->cache)), 0);
 	}
 }
 
-/*
- * Work queued on the other CPU would wait for as long as a real-time task runs
- * there. An IPI does not. False if it is offline, and so has nothing cached.
- */
-static bool visit(struct tlsf_detached *det,
-		  void (*step)(struct tlsf_detached *, struct tlsf_cache *))
+static void update_group(struct tlsf_arena *arena)
 {
-	struct tlsf_arena *arena = det->arena;
+	lockdep_assert_held(&arena->lock);
+	tlsf_cache_group_update(&arena->caches.group, &arena->heap);
+}
 
-	lockdep_assert_held(&arena->caches.lock);
-	det->moved = false;
-	det->step = step;
-	if (det->nr != TLSF_DEPOT)
-		return !smp_call_function_single(det->nr, step_on_this_cpu, det, true);
+void tlsf_caches_resize(struct tlsf_arena *arena, size_t ceiling, bool grows)
+{
+	arena->caches.group.ceiling = ceiling;
+	arena->caches.group.grows = grows;
+	update_group(arena);
+}
+
+static void set_counted(struct tlsf_arena *arena, struct tlsf_cpu *cpu, bool counted)
+{
+	if (cpu->counted == counted)
+		return;
+	WRITE_ONCE(cpu->counted, counted);
+	arena->caches.group.users += counted ? 1 : -1;
+	update_group(arena);
+}
+
+static void detach(struct tlsf_arena *arena, unsigned int nr)
+{
+	lockdep_assert_held(&arena->lock);
+	WRITE_ONCE(slot_of(arena, nr)->active, &tlsf_no_cache);
+}
+
+/* Only a CPU's first call kicks the worker, so an isolated CPU is left alone after that. */
+static struct tlsf_cpu *take_spare(struct tlsf_arena *arena, struct tlsf_cpu_slot *slot)
+{
+	struct tlsf_caches *caches = &arena->caches;
+	struct tlsf_cpu *cpu = caches->spares;
+
+	if (!cpu)
+		return NULL;
+	caches->spares = cpu->next_spare;
+	WRITE_ONCE(caches->nr_owned, caches->nr_owned + 1);
+	smp_store_release(&slot->own, cpu);	/* pairs with cache_of() */
+	if (caches->nr_owned > 1)
+		tlsf_kick_on_unlock(arena, TLSF_JOB_REFILL);
+	return cpu;
+}
+
+/* A call that this one has interrupted reads the cache only once it has set @busy. */
+void __tlsf_cpu_attach(struct tlsf_arena *arena)
+{
+	struct tlsf_cpu_slot *slot = this_cpu_ptr(arena->cpu);
+	struct tlsf_cpu *cpu = slot->own;
+
+	/* A cache that is to hold nothing has to be attached to drain. */
+	if (!(cpu && claim_of(cpu)) &&
+	    !tlsf_cache_group_open(&arena->caches.group, &arena->heap))
+		return;
+	cpu = cpu ?: take_spare(arena, slot);
+	if (!cpu || cpu->held_off || cpu->busy)
+		return;
+	set_counted(arena, cpu, true);
+	tlsf_cache_claim(&cpu->cache, &arena->caches.group, &arena->heap);
+	WRITE_ONCE(slot->active, cpu);
+}
+
+/* A free may have found the cache open just before the arena closed. */
+static const struct tlsf_cache_group *group_of(const struct tlsf_arena *arena)
+{
+	static const struct tlsf_cache_group closed;
+
+	lockdep_assert_held(&arena->lock);
+	return likely(arena->paths.caching) ? &arena->caches.group : &closed;
+}
+
+/* A cache that may hold nothing steps aside, so that calls cost what a strict arena's do. */
+static void detach_if_closed(struct tlsf_arena *arena, const struct tlsf_cpu *cpu)
+{
+	if (unlikely(!cpu->cache.claim))
+		detach(arena, smp_processor_id());
+}
+
+struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t request,
+				   size_t align)
+{
+	struct tlsf_block *block;
+
+	block = tlsf_cache_refill(&cpu->cache, group_of(arena), &arena->heap, request, align);
+	detach_if_closed(arena, cpu);
+	return block;
+}
+
+enum tlsf_status tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
+				   struct tlsf_block *block)
+{
+	enum tlsf_status status;
+
+	status = tlsf_cache_overflow(&cpu->cache, group_of(arena), &arena->heap, block);
+	detach_if_closed(arena, cpu);
+	return status;
+}
+
+/* A sleeping caller's access to the cache of CPU @nr. */
+struct visit {
+	struct tlsf_cache *taken;	/* the contents, while the caller works on them */
+	struct tlsf_cpu *cpu;
+	unsigned int nr;
+	bool put_back;
+	bool moved;
+};
+
+/*
+ * An IPI may have interrupted tlsf_cpu_get() after it found the cache free, so it cannot
+ * reserve the cache. It takes the contents, or puts them back unless there are new ones.
+ */
+static void move_contents(void *data)
+{
+	struct visit *visit = data;
+	struct tlsf_cpu *cpu = visit->cpu;
+
+	if (cpu->busy || (visit->put_back && cpu->cache.claim))
+		return;
+	WRITE_ONCE(cpu->busy, 1);	/* against an NMI */
+	barrier();
+	if (visit->put_back)
+		tlsf_cache_move(&cpu->cache, visit->taken);
+	else
+		tlsf_cache_move(visit->taken, &cpu->cache);
+	barrier();
+	WRITE_ONCE(cpu->busy, 0);
+	visit->moved = true;
+}
+
+/* Calls run with preemption off, so none uses the cache after the next grace period. */
+static void hold_off(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
 	guard(tlsf_lock)(arena);
-	step(det, arena->caches.depot);
+	detach(arena, nr);
+	cpu->held_off = true;
+	cpu->gp = get_state_synchronize_rcu();
+}
+
+static void move_held_off(struct tlsf_arena *arena, struct visit *visit)
+{
+	cond_synchronize_rcu(visit->cpu->gp);
+	move_contents(visit);
+	guard(tlsf_lock)(arena);
+	visit->cpu->held_off = false;
+	set_counted(arena, visit->cpu, false);
+}
+
+/* Work queued on that CPU would wait while a real-time task runs there. An IPI does not. */
+static bool move_by_ipi(struct tlsf_arena *arena, struct visit *visit)
+{
+	lockdep_assert_held(&arena->caches.lock);
+	visit->moved = false;
+	return !smp_call_function_single(visit->nr, move_contents, visit, true);
+}
+
+/* False if there is nothing to take. A cache that starts just now is not waited for. */
+static bool take_contents(struct tlsf_arena *arena, struct visit *visit)
+{
+	if (!claim_of(visit->cpu))
+		return false;
+	while (move_by_ipi(arena, visit) && !visit->moved)
+		cond_resched();
+	if (!visit->moved) {	/* the CPU is offline */
+		hold_off(arena, visit->cpu, visit->nr);
+		move_held_off(arena, visit);
+	}
 	return true;
 }
 
-static void with_detached(struct tlsf_arena *arena, unsigned int nr,
-			  void (*use)(struct tlsf_detached *det))
+static void free_contents(struct tlsf_arena *arena, struct tlsf_cache *taken)
 {
-	struct tlsf_cache *cache = nr == TLSF_DEPOT ? arena->caches.depot :
-						      &per_cpu_ptr(arena->cpu, nr)->cache;
-	struct tlsf_detached *det = arena->caches.detached;
-
-	if (!cache || !is_in_use(cache))
-		return;
-	det->nr = nr;
-	while (visit(det, detach) && !det->moved)
-		cond_resched();
-	if (det->moved)
-		use(det);
+	for (bool more = true; more; cond_resched()) {
+		guard(tlsf_lock)(arena);
+		more = tlsf_begin_change(arena) && tlsf_cache_drain(taken, &arena->heap);
+	}
+	tlsf_strand(arena, tlsf_cache_held(taken));
 }
 
-/* The depot comes last, as the CPUs may add to it until they are done. */
-static void detach_each(struct tlsf_arena *arena, void (*use)(struct tlsf_detached *det))
+static struct visit visit_to(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
+	return (struct visit){ .taken = &arena->caches.taken->cache, .cpu = cpu, .nr = nr };
+}
+
+static void flush(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
+	struct visit visit = visit_to(arena, cpu, nr);
+
+	if (take_contents(arena, &visit))
+		free_contents(arena, visit.taken);
+}
+
+static void verify(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
+	struct visit visit = visit_to(arena, cpu, nr);
+
+	if (!take_contents(arena, &visit))
+		return;
+	visit.put_back = true;
+	if (!tlsf_cache_intact(visit.taken, &arena->heap))
+		tlsf_freeze(arena, TLSF_BAD_LINK);
+	else if (move_by_ipi(arena, &visit) && visit.moved)
+		return;
+	free_contents(arena, visit.taken);
+}
+
+static void forget(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
+	tlsf_cache_move(&arena->caches.taken->cache, &cpu->cache);
+}
+
+static void each_cache(struct tlsf_arena *arena,
+		       void (*action)(struct tlsf_arena *, struct tlsf_cpu *, unsigned int))
 {
 	unsigned int nr;
 
 	if (!arena->cpu)
 		return;
 	guard(tlsf_noio)(&arena->caches.lock);
-	for_each_online_cpu(nr)
-		with_detached(arena, nr, use);
-	with_detached(arena, TLSF_DEPOT, use);
-}
-
-static void flush(struct tlsf_detached *det)
-{
-	struct tlsf_arena *arena = det->arena;
-
-	while (tlsf_cache_held(&det->cache) && !tlsf_arena_frozen(arena)) {
-		scoped_guard(tlsf_lock, arena) {
-			if (tlsf_begin_change(arena))
-				tlsf_cache_spill(&det->cache, &arena->heap);
-		}
-		cond_resched();
+	for_each_possible_cpu(nr) {
+		if (cache_of(arena, nr))
+			action(arena, cache_of(arena, nr), nr);
 	}
-	tlsf_strand(arena, tlsf_cache_held(&det->cache));
-}
-
-static void verify(struct tlsf_detached *det)
-{
-	if (!tlsf_cache_intact(&det->cache, &det->arena->heap))
-		tlsf_freeze(det->arena, TLSF_BAD_LINK);
-	else if (visit(det, reattach) && det->moved)
-		return;
-	flush(det);
 }
 
 void tlsf_caches_flush(struct tlsf_arena *arena)
 {
-	detach_each(arena, flush);
-}
-
-/* The caches give up their larger shares before the new ones are handed out. */
-void tlsf_caches_rebalance(struct tlsf_arena *arena)
-{
-	unsigned int nr, order = 0;
-
-	scoped_guard(tlsf_lock, arena) {
-		if (arena->caches.nr_users <= arena->caches.nr_shares)
-			return;
-		order = order_base_2(arena->caches.nr_users);
-		arena->caches.order = order + 1;
-	}
-	guard(tlsf_noio)(&arena->caches.lock);
-	for_each_online_cpu(nr) {
-		if (READ_ONCE(per_cpu_ptr(arena->cpu, nr)->rank) <= arena->caches.nr_shares)
-			with_detached(arena, nr, flush);
-	}
-	guard(tlsf_lock)(arena);
-	arena->caches.nr_shares = 1U << order;
+	each_cache(arena, flush);
 }
 
 void tlsf_caches_verify(struct tlsf_arena *arena)
 {
-	detach_each(arena, verify);
+	each_cache(arena, verify);
 }
 
 void tlsf_caches_forget(struct tlsf_arena *arena)
 {
-	unsigned int nr;
-
-	if (!arena->cpu)
-		return;
-	guard(tlsf_noio)(&arena->caches.lock);
-	for_each_possible_cpu(nr)
-		forget(arena, &per_cpu_ptr(arena->cpu, nr)->cache);
-	if (arena->caches.depot)
-		forget(arena, arena->caches.depot);
+	each_cache(arena, forget);
 }
 
-/* What it freed may have gone on to the depot, where it would keep the heap in pieces. */
 void tlsf_cache_flush_cpu(struct tlsf_arena *arena, unsigned int nr)
 {
-	if (!arena->cpu)
+	struct tlsf_cpu *cpu = cache_of(arena, nr);
+
+	if (!cpu)
 		return;
 	guard(tlsf_noio)(&arena->caches.lock);
-	with_detached(arena, nr, flush);
-	with_detached(arena, TLSF_DEPOT, flush);
+	flush(arena, cpu, nr);
+}
+
+/* A CPU that only ever hits would not notice that its share has fallen. */
+static void nudge(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
+	guard(tlsf_lock)(arena);
+	if (claim_of(cpu) > arena->caches.group.share)
+		detach(arena, nr);
+}
+
+void tlsf_caches_pause(struct tlsf_arena *arena, bool paused)
+{
+	scoped_guard(tlsf_lock, arena) {
+		arena->caches.group.paused = paused;
+		update_group(arena);
+	}
+	each_cache(arena, nudge);
+}
+
+static u64 calls_of(const struct tlsf_cpu *cpu)
+{
+	return data_race(cpu->cache.allocs + cpu->frees);	/* only a change matters */
+}
+
+static void hold_off_if_idle(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
+	u64 calls = calls_of(cpu);
+
+	if (calls == cpu->calls_seen && (READ_ONCE(cpu->counted) || claim_of(cpu))) {
+		hold_off(arena, cpu, nr);
+		WRITE_ONCE(arena->caches.holding_off, true);
+	}
+	cpu->calls_seen = calls;
+}
+
+static void flush_if_held_off(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
+	struct visit visit = visit_to(arena, cpu, nr);
+
+	WRITE_ONCE(arena->caches.holding_off, false);
+	if (!cpu->held_off)
+		return;
+	move_held_off(arena, &visit);
+	free_contents(arena, visit.taken);
+}
+
+/* The mutex is free during the grace period, as a flush for a failed request cannot wait. */
+void tlsf_caches_flush_idle(struct tlsf_arena *arena)
+{
+	each_cache(arena, hold_off_if_idle);
+	if (!READ_ONCE(arena->caches.holding_off))
+		return;
+	synchronize_rcu();
+	each_cache(arena, flush_if_held_off);
+}
+
+/* Makes way for CPUs that have joined. Returns whether several have a cache. */
+bool tlsf_caches_rebalance(struct tlsf_arena *arena)
+{
+	if (READ_ONCE(arena->caches.nr_owned) < 2)
+		return false;
+	add_spares(arena, GFP_NOIO | __GFP_NOWARN);
+	each_cache(arena, nudge);
+	return tlsf_arena_live(arena);
+}
+
+/* Takes the shares of CPUs that have left, if another could use them. Returns as above. */
+bool tlsf_caches_reclaim(struct tlsf_arena *arena)
+{
+	bool used = false;
+	unsigned int nr;
+
+	for_each_possible_cpu(nr) {
+		const struct tlsf_cpu *cpu = cache_of(arena, nr);
+
+		used |= cpu && calls_of(cpu) != data_race(cpu->calls_seen);	/* a hint */
+	}
+	if (used)
+		tlsf_caches_flush_idle(arena);
+	return tlsf_caches_rebalance(arena);
 }

@@ -47,11 +47,12 @@ static __always_inline void free_locked(struct tlsf_arena *arena, struct tlsf_cp
 	if (tlsf_cannot_untrack() || !tlsf_lock(arena))
 		return defer(arena, block);
 	freed = tlsf_begin_change(arena);
-	/* A spill that meets damage may have freed the block first: it must not count twice. */
-	if (freed && cpu)
-		tlsf_cpu_overflow(arena, cpu, block);
-	else if (freed)
+	if (freed && cpu) {
+		freed = !tlsf_cpu_overflow(arena, cpu, block);
+	} else if (freed) {
 		freed = !tlsf_block_free(&arena->heap, block);
+		tlsf_cpu_attach(arena);
+	}
 	arena->frees += freed;
 	tlsf_unlock(arena);
 	if (unlikely(!freed))
@@ -64,17 +65,33 @@ static noinline void free_to_heap(struct tlsf_arena *arena, struct tlsf_block *b
 	free_locked(arena, NULL, block, caller);
 }
 
-static __always_inline bool is_cached(const struct tlsf_arena *arena, size_t size)
+/* Ends a free that @cpu had no room for. */
+static noinline notrace void free_missed(struct tlsf_arena *arena, const void *ptr,
+					 struct tlsf_cpu *cpu, unsigned long caller)
 {
-	return tlsf_path(arena, caching) && size <= TLSF_CACHE_MAX_BLOCK && !tlsf_cannot_untrack();
+	free_locked(arena, cpu, tlsf_block_of(ptr), caller);
+	tlsf_cpu_put(cpu);
+}
+
+static __always_inline struct tlsf_cpu *cache_for(struct tlsf_arena *arena,
+						  const struct tlsf_block *block, size_t size)
+{
+	if (!tlsf_path(arena, caching) || !tlsf_may_cache(&arena->heap, block, size) ||
+	    tlsf_cannot_untrack())
+		return NULL;
+	return tlsf_cpu_get(arena);
 }
 
 /* For a realloc, which has closed the payload and has no time left to spill. */
 void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block)
 {
-	size_t size = tlsf_size(block);
+	struct tlsf_freed freed = tlsf_freed(&arena->heap, tlsf_payload(block), tlsf_size(block));
+	struct tlsf_cpu *cpu = cache_for(arena, block, freed.size);
+	bool cached = cpu && tlsf_cpu_free(cpu, freed);
 
-	if (!is_cached(arena, size) || !tlsf_cpu_free(arena, tlsf_payload(block), size))
+	if (cpu)
+		tlsf_cpu_put(cpu);
+	if (!cached)
 		free_to_heap(arena, block, 0);
 }
 
@@ -115,13 +132,11 @@ noinline void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t s
 	if (!size && !is_sole_holder(arena, ptr, &size, caller))
 		return;
 	tlsf_payload_close(arena, block, caller);
-	cpu = is_cached(arena, size) ? tlsf_cpu_get(arena) : NULL;
+	cpu = cache_for(arena, block, size);
 	if (!cpu)
 		return free_locked(arena, NULL, block, caller);
-	if (tlsf_cache_put(&cpu->cache, &arena->heap, ptr, size))
-		cpu->frees++;
-	else
-		free_locked(arena, cpu, block, caller);
+	if (!tlsf_cpu_free(cpu, tlsf_freed(&arena->heap, ptr, size)))
+		return free_missed(arena, ptr, cpu, caller);
 	tlsf_cpu_put(cpu);
 }
 
@@ -135,6 +150,8 @@ noinline void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t s
  */
 notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 {
+	struct tlsf_freed freed;
+	struct tlsf_cpu *cpu;
 	size_t size;
 
 	if (!tlsf_is_plain(&arena->heap, ptr, &size))
@@ -143,8 +160,13 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 	    trace_tlsf_free_enabled())
 		return tlsf_free_slow(arena, ptr, size, _RET_IP_);
 	tlsf_assume(size <= TLSF_COMMON_BLOCK);
-	if (!tlsf_cpu_free(arena, ptr, size))
-		tlsf_free_slow(arena, ptr, size, _RET_IP_);
+	freed = tlsf_freed(&arena->heap, ptr, size);
+	cpu = tlsf_cpu_get(arena);
+	if (!cpu)
+		return free_to_heap(arena, tlsf_block_of(ptr), _RET_IP_);
+	if (!tlsf_cpu_free(cpu, freed))
+		return free_missed(arena, ptr, cpu, _RET_IP_);
+	tlsf_cpu_put(cpu);
 }
 EXPORT_SYMBOL_GPL(tlsf_free);
 

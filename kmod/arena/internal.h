@@ -9,7 +9,7 @@
  *   pending[].lock  Finishing a batch of pending frees.
  *   walk_lock       The heap's cursor, so one walk or exhaustive search at a time.
  *   regions.lock    The regions and the limits.
- *   caches.lock     Detaching another CPU's cache.
+ *   caches.lock     Visiting other CPUs' caches.
  *   lock            The heap. It is raw, and held for a bounded number of steps.
  *
  * Allocations that must not start I/O wait for the last three mutexes, so those are
@@ -32,7 +32,7 @@
 
 /* Headers and free space are out of bounds to KASAN. The core's accessors alone may touch them. */
 #define TLSF_INLINE __no_kasan_or_inline
-#include "tlsf_alloc.h"
+#include "tlsf_cache.h"
 
 /* The flags that each make blocks larger, and those that each do without caches. */
 #define TLSF_ARENA_PADDED	(TLSF_ARENA_DMA | TLSF_ARENA_DEBUG)
@@ -100,12 +100,12 @@ struct tlsf_events {
 
 /* Written by cache.c. */
 struct tlsf_caches {
-	struct mutex lock;		/* for @detached */
-	struct tlsf_detached *detached;
-	struct tlsf_cache *depot;	/* NULL with one CPU */
-	unsigned int order;		/* a CPU's cache has 2^-this of what all may hold */
-	unsigned int nr_shares;		/* how many CPUs that leaves a share for */
-	unsigned int nr_users;
+	struct tlsf_cache_group group;	/* under the arena's lock, as are the next three */
+	struct tlsf_cpu *spares;
+	unsigned int nr_made, nr_owned;
+	struct mutex lock;		/* for visiting the caches, and so for the rest */
+	struct tlsf_cpu *taken;
+	bool holding_off;
 };
 
 /* The memory behind one region. */
@@ -171,7 +171,7 @@ struct tlsf_work {
 	unsigned long jobs;
 	struct irq_work irq;
 	struct kthread_delayed_work refill;
-	struct delayed_work shrink, events;
+	struct delayed_work shrink, events, caches;
 	struct work_struct rcu, release;
 };
 
@@ -187,7 +187,7 @@ struct tlsf_arena {
 	 * All that a cache hit reads: these, and the heap as far as its key.
 	 * They fill a 64-byte line that the slow path does not write.
 	 */
-	struct tlsf_cpu __percpu *cpu;	/* NULL if it never caches */
+	struct tlsf_cpu_slot __percpu *cpu;	/* NULL if it never caches */
 	gfp_t gfp;			/* added to each request's */
 	u8 flags;
 	struct tlsf_paths paths;

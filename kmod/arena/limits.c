@@ -1,9 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An arena's floor, ceiling and reserve. */
-#include <linux/export.h>
-
 #include "cache.h"
-#include "payload.h"
 
 const char *tlsf_limits_error(const struct tlsf_limits *limits)
 {
@@ -168,42 +165,3 @@ int tlsf_arena_set_limits(struct tlsf_arena *arena, const struct tlsf_limits *li
 	tlsf_kick(arena, TLSF_JOB_SHRINK);
 	return 0;
 }
-
-/**
- * tlsf_arena_size_for() - the size of an arena that holds so many equal blocks
- * @count: Blocks that are live at once.
- * @size: Bytes in each.
- * @align: Their alignment, or 0 for tlsf_alloc()'s.
- * @flags: The arena's flags.
- *
- * The result allows for headers, padding and what the caches may hold, so the
- * blocks can be allocated without sleeping, on any CPUs.
- *
- * Context: Any.
- * Return: The size, or SIZE_MAX, which no arena can be created with, if it
- * overflows, if no region holds such a block, or if @align is no power of two.
- */
-size_t tlsf_arena_size_for(size_t count, size_t size, size_t align, unsigned int flags)
-{
-	size_t region = tlsf_backing_max(flags), block, ends, each;
-	bool caches;
-
-	if (!count || !size)
-		return 0;
-	if (size > TLSF_MAX_ALLOC || (align && !tlsf_serves_alignment(align)))
-		return SIZE_MAX;
-	size = tlsf_pad(flags, size);
-	align = tlsf_pad_alignment(flags, align);
-	caches = !(flags & TLSF_ARENA_UNCACHED) && tlsf_cache_serves(size);
-	block = caches ? tlsf_cache_block_size(size) : tlsf_size_for(size);
-	block = ALIGN(block, align);
-	ends = TLSF_REGION_OVERHEAD + align - TLSF_GRAIN;
-	if (block + ends > region)
-		return SIZE_MAX;
-	if (caches)
-		count = size_add(count, count / 14);
-	each = (region - ends) / block;
-	return size_add(size_mul((count - 1) / each, region),
-			((count - 1) % each + 1) * block + ends);
-}
-EXPORT_SYMBOL_GPL(tlsf_arena_size_for);

@@ -112,16 +112,13 @@ static __always_inline void *move_to(struct tlsf_arena *arena, struct change *ch
 static int make_room(struct tlsf_arena *arena, struct change *change, enum tlsf_room last,
 		     struct tlsf_block **block)
 {
-	size_t payload = change->size - TLSF_HEADER, rounded = change->size;
 	enum tlsf_room room = TLSF_ROOM_NONE;
 
-	if (tlsf_goes_to_cache(arena, payload))
-		rounded = tlsf_cache_block_size(payload);
 	*block = change->block;
 	if (!tlsf_lock(arena))
 		return -EBUSY;
 	if (tlsf_begin_change(arena))
-		room = tlsf_find_room(&arena->heap, block, change->size, rounded, last);
+		room = tlsf_find_room(&arena->heap, block, change->size, change->size, last);
 	arena->allocs += room == TLSF_ROOM_ELSEWHERE;
 	if (room != TLSF_ROOM_NONE)
 		tlsf_check_watermarks(arena);
@@ -157,10 +154,17 @@ static noinline void *grow(struct tlsf_arena *arena, struct change *change)
 static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const struct change *change)
 {
 	size_t payload = change->size - TLSF_HEADER;
+	struct tlsf_block *block;
+	struct tlsf_cpu *cpu;
 
 	if (!tlsf_goes_to_cache(arena, payload) || tlsf_might_grow(&arena->heap, change->block))
 		return NULL;
-	return tlsf_cpu_alloc(arena, payload, change->request.align);
+	cpu = tlsf_cpu_get(arena);
+	if (!cpu)
+		return NULL;
+	block = tlsf_cpu_alloc(arena, cpu, payload, change->request.align);
+	tlsf_cpu_put(cpu);
+	return block;
 }
 
 /**

@@ -28,6 +28,7 @@ static void update_watermarks(struct tlsf_arena *arena)
 	lockdep_assert_held(&regions->lock);
 	regions->headroom = room < tlsf_least_region(arena) ? 0 : room - arena->shape.overhead;
 	regions->reserve = min(tlsf_reserve_at(arena, tlsf_capacity(arena)), regions->headroom);
+	tlsf_caches_resize(arena, ceiling, regions->headroom);
 	regions->low = false;
 	regions->low_mark = regions->headroom ? SIZE_MAX : arena->heap.usable / 8 * 7;
 	regions->peak_capacity = max(regions->peak_capacity, tlsf_capacity(arena));

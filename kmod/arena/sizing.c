@@ -106,7 +106,7 @@ void tlsf_want_room(struct tlsf_arena *arena, size_t size)
 
 	/* Only a flush can help then, and it must not crowd out one that growth would serve. */
 	if (!tlsf_could_grow(arena, size))
-		size = !!arena->cpu;
+		size = tlsf_caches_in_use(arena);
 	if (!size)
 		return;
 	while (size > wanted && !try_cmpxchg(&arena->sizing.wanted, &wanted, size))

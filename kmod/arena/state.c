@@ -5,7 +5,6 @@
 #include <linux/slab.h>
 
 #include "internal.h"
-#include "tlsf_cache.h"
 
 DEFINE_PER_CPU(unsigned int, tlsf_locks_held);
 

@@ -31,7 +31,7 @@ static unsigned long scan_pages(struct shrinker *unused, struct shrink_control *
 	return pages ?: SHRINK_STOP;
 }
 
-/* The CPU is still online, but no longer active, so its caches stay empty from here on. */
+/* An IPI still reaches the CPU. A flush takes a grace period for what it caches after this. */
 static int cpu_leaving(unsigned int nr)
 {
 	struct tlsf_arena *arena;
@@ -70,9 +70,12 @@ int __init tlsf_arenas_init(tlsf_override_fn override)
 	if (err)
 		return err;
 	tlsf_override_hook = override;
-	err = tlsf_workers_init();
+	err = tlsf_caches_init();
 	if (err)
 		goto out_backing;
+	err = tlsf_workers_init();
+	if (err)
+		goto out_caches;
 	err = cpuhp_setup_state_nocalls(CPUHP_AP_ONLINE_DYN, "mm/tlsf:online", NULL, cpu_leaving);
 	if (err < 0)
 		goto out_workers;
@@ -84,6 +87,8 @@ int __init tlsf_arenas_init(tlsf_override_fn override)
 	cpuhp_remove_state_nocalls(hotplug_state);
 out_workers:
 	tlsf_workers_exit();
+out_caches:
+	tlsf_caches_exit();
 out_backing:
 	tlsf_backing_exit();
 	return err;
@@ -96,5 +101,6 @@ void tlsf_arenas_exit(void)
 	cpuhp_remove_state_nocalls(hotplug_state);
 	tlsf_arenas_reap();
 	tlsf_workers_exit();
+	tlsf_caches_exit();
 	tlsf_backing_exit();
 }

@@ -8,6 +8,7 @@
 #include "cache.h"
 
 #define TLSF_SHRINK_DELAY	(2 * HZ)
+#define TLSF_IDLE_INTERVAL	HZ
 #define TLSF_EVENT_INTERVAL	(HZ / 10)
 #define TLSF_GROWTH_BACKOFF	(HZ / 10)
 
@@ -40,13 +41,22 @@ static void refill(struct kthread_work *work)
 
 	start_job(arena, TLSF_JOB_REFILL);
 	tlsf_free_deferred(arena);
-	tlsf_caches_rebalance(arena);
+	if (tlsf_caches_rebalance(arena))
+		queue_delayed_work(queue, &arena->work.caches, TLSF_IDLE_INTERVAL);
 	if (READ_ONCE(arena->untracked))
 		scan_regions(arena);
 	/* While this is queued, no allocation can have it try sooner. */
 	if (tlsf_refill(arena))
 		kthread_queue_delayed_work(&refill_worker, &arena->work.refill,
 					   TLSF_GROWTH_BACKOFF);
+}
+
+static void reclaim_caches(struct work_struct *work)
+{
+	struct tlsf_arena *arena = container_of(work, struct tlsf_arena, work.caches.work);
+
+	if (tlsf_caches_reclaim(arena))
+		queue_delayed_work(queue, &arena->work.caches, TLSF_IDLE_INTERVAL);
 }
 
 static void shrink_idle(struct work_struct *work)
@@ -108,6 +118,7 @@ void tlsf_work_init(struct tlsf_arena *arena, work_func_t release)
 	work->irq = IRQ_WORK_INIT_HARD(queue_jobs);
 	kthread_init_delayed_work(&work->refill, refill);
 	INIT_DELAYED_WORK(&work->shrink, shrink_idle);
+	INIT_DEFERRABLE_WORK(&work->caches, reclaim_caches);
 	INIT_DELAYED_WORK(&work->events, deliver);
 	INIT_WORK(&work->rcu, free_garbage);
 	INIT_WORK(&work->release, release);
@@ -121,6 +132,7 @@ void tlsf_work_cancel(struct tlsf_arena *arena)
 	kthread_cancel_delayed_work_sync(&work->refill);
 	cancel_work_sync(&work->rcu);
 	cancel_delayed_work_sync(&work->shrink);
+	cancel_delayed_work_sync(&work->caches);
 	cancel_delayed_work_sync(&work->events);
 	irq_work_sync(&work->irq);
 }

@@ -2,9 +2,6 @@
 /* Finding free space, and cutting a block from it. */
 #include "tlsf_alloc.h"
 
-/* Blocks tried on one list. */
-#define TLSF_PROBES	4
-
 /*
  * A small request takes the remainder without looking for a better fit. After
  * this many in a row, the next one looks, so that smaller holes get used.
@@ -28,12 +25,19 @@ static TLSF_INLINE bool remainder_fits(const struct tlsf_heap *heap, size_t size
 	return fits(tlsf_at(heap, heap->remainder), tlsf_remainder_size(heap), size, align);
 }
 
-/* Halves @most until @have holds it. The caller knows that some step will. */
-static TLSF_INLINE size_t run_within(size_t have, size_t most)
+/* The largest multiple of @size within @have and @most. Small CPUs need a library to divide. */
+static TLSF_INLINE size_t run_within(size_t have, size_t size, size_t most)
 {
-	while (most > have)
-		most /= 2;
-	return most;
+	size_t whole = have < most ? have : most, rest = whole;
+
+#if TLSF_INTRINSICS && (defined(__x86_64__) || defined(__aarch64__))
+	rest %= size;
+#else
+	for (size_t part = size << (tlsf_top_bit(whole) - tlsf_top_bit(size)); part >= size;
+	     part /= 2)
+		rest -= rest >= part ? part : 0;
+#endif
+	return whole - rest;
 }
 
 static TLSF_INLINE void *claim(struct tlsf_heap *heap, struct tlsf_block *block, size_t size,
@@ -228,21 +232,21 @@ void *__tlsf_block_alloc(struct tlsf_heap *restrict heap, size_t size)
 	return alloc(heap, size, false);
 }
 
-struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *restrict heap, size_t size, size_t most)
+struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *restrict heap, size_t size, size_t least,
+					size_t most)
 {
-	size_t list = tlsf_list_of(size), have = tlsf_remainder_size(heap);
-	tlsf_off_t first = heap->head[list];
+	size_t list = tlsf_list_of(least), have = tlsf_remainder_size(heap);
 
-	if (!block_fits(heap, first, size, 1)) {
+	if (!block_fits(heap, heap->head[list], least, 1)) {
 		list = tlsf_list_after(heap, list);
-		if (have >= size && remainder_is_smaller(heap, list))
-			return tlsf_block_of(cut_remainder(heap, run_within(have, most)));
+		if (have >= least && remainder_is_smaller(heap, list))
+			return tlsf_block_of(cut_remainder(heap, run_within(have, size, most)));
 		if (list == TLSF_NO_LIST)
-			return tlsf_block_or_null(probe_own_list(heap, size, false, first));
+			return NULL;
 	}
 	have = tlsf_free_size(tlsf_at(heap, heap->head[list]));
 	heap->credit = 0;
-	return tlsf_block_or_null(cut_first(heap, run_within(have, most), list));
+	return tlsf_block_or_null(cut_first(heap, run_within(have, size, most), list));
 }
 
 static TLSF_INLINE void *claim_aligned(struct tlsf_heap *heap, tlsf_off_t at, size_t padding,

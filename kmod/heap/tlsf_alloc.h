@@ -9,6 +9,9 @@
 
 #include "tlsf_index.h"
 
+/* Blocks that a bounded allocation tries on one list. */
+#define TLSF_PROBES	4
+
 /* How far an exhaustive search has come. It uses the heap's cursor. */
 struct tlsf_search {
 	size_t size;
@@ -42,8 +45,9 @@ static TLSF_INLINE struct tlsf_block *tlsf_block_alloc_aligned(struct tlsf_heap 
 	return tlsf_block_or_null(__tlsf_block_alloc_aligned(heap, size, align));
 }
 
-/* One block of @size times a power of two, up to @most, from where one of @size fits best. */
-struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *heap, size_t size, size_t most);
+/* One block of a multiple of @size, up to @most, from where one of @least fits best. */
+struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *heap, size_t size, size_t least,
+					size_t most);
 
 /* Tries one free block. */
 struct tlsf_block *tlsf_search_step(struct tlsf_heap *heap, struct tlsf_search *search);

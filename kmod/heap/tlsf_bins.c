@@ -1,27 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause
-/* Moving blocks between a cache's bins and the heap, a bounded number at a time. */
+/* What a cache may hold, and moving memory between it and the heap, a bounded amount at a time. */
 #include "tlsf_cache.h"
 
 #undef tlsf_cache_init
 
-#define TLSF_REFILL_ORDER	5	/* a refill takes up to 32 blocks, */
-#define TLSF_REFILL_BYTES	4096	/* or about this many bytes */
-#define TLSF_MOVE_BLOCKS	24	/* blocks that go between two caches at a time */
-#define TLSF_ALIGNED_DEPTH	6	/* blocks of a bin that an aligned request tries */
+#define TLSF_CHUNK_STEP		512UL		/* what a chunk has beyond twice the last */
+#define TLSF_CHUNK_MAX		(64UL << 10)
+#define TLSF_CLAIM_AHEAD	(128UL << 10)	/* what a cache claims beyond twice what it holds */
+#define TLSF_SHARE_AHEAD	(32UL << 10)	/* a share, beyond its part of the capacity */
+#define TLSF_ALIGNED_DEPTH	6		/* blocks of a bin that an aligned request tries */
+
+/* Streaming ends once visits to the heap have used up its credit: see note_overflow(). */
+#define TLSF_STREAM_CREDIT	64
+#define TLSF_SCATTERED_DEBIT	8
 
 /* A spill goes on until it has spent its effort. A unit is about ten instructions. */
-#define TLSF_SPILL_EFFORT	34
-#define TLSF_GIVE_EFFORT	12
-#define TLSF_MERGE_EFFORT	5
-#define TLSF_JOIN_EFFORT	2
-#define TLSF_SKIP_EFFORT	8	/* for passing */
-#define TLSF_SPILL_SKIPS	16	/* this many empty bins */
+#define TLSF_SPILL_EFFORT	50
+#define TLSF_REFILL_EFFORT	20	/* what is left beside a refill */
+#define TLSF_SCAVENGE_EFFORT	25
+#define TLSF_FREE_EFFORT	8
+#define TLSF_MERGE_EFFORT	4
+#define TLSF_SKIP_EFFORT	7	/* for passing */
+#define TLSF_SPILL_SKIPS	16UL	/* this many empty bins */
 
-/* Sizes under the least block's lead tlsf_bin_above() to that block's bin. */
 #define LEAST_BIN	(TLSF_MIN_BLOCK / TLSF_GRAIN)
-#define TOP(n)		((n) > 1024 ? 10 : (n) > 512 ? 9 : (n) > 256 ? 8 : 7)
-#define BIN(n)		((n) < LEAST_BIN ? LEAST_BIN - 1 : \
-			 (n) <= TLSF_EXACT_GRAINS ? (uint8_t)(n) : \
+#define LAST_BIN	TLSF_MIXED_BIN(TLSF_CACHE_MAX_BLOCK / TLSF_GRAIN, TLSF_CACHE_ORDER)
+#define TOP(n)		((n) > 1024 ? 10 : (n) > 512 ? 9 : (n) > 256 ? 8 : (n) > 128 ? 7 : \
+			 (n) > 64 ? 6 : 5)
+#define BIN(n)		((n) < LEAST_BIN ? LEAST_BIN : (n) <= TLSF_EXACT_GRAINS ? (uint8_t)(n) : \
 			 (uint8_t)TLSF_MIXED_BIN((n) + !(n), TOP(n)))
 #define BIN4(n)		BIN(n), BIN((n) + 1), BIN((n) + 2), BIN((n) + 3)
 #define BIN16(n)	BIN4(n), BIN4((n) + 4), BIN4((n) + 8), BIN4((n) + 12)
@@ -39,145 +45,368 @@ void tlsf_cache_init(struct tlsf_cache *cache, struct tlsf_heap *heap)
 	cache->key = heap->key;
 }
 
-/* The least size in the bin at or above @size. */
-static TLSF_INLINE size_t round_to_bin(size_t size)
+void tlsf_cache_move(struct tlsf_cache *to, struct tlsf_cache *from)
 {
-	size_t step, grains = size / TLSF_GRAIN - 1;
-
-	if (grains < TLSF_EXACT_GRAINS)
-		return size;
-	step = (size_t)1 << (tlsf_top_bit(grains) - 4);
-	return (((grains + step - 1) & -step) + 1) * TLSF_GRAIN;
+	tlsf_copy(to, from, offsetof(struct tlsf_cache, allocs));
+	tlsf_clear(from, offsetof(struct tlsf_cache, allocs));
 }
 
-size_t tlsf_cache_block_size(size_t request)
+static TLSF_INLINE size_t at_most(size_t a, size_t b)
 {
-	return round_to_bin(tlsf_size_for(request));
+	return a < b ? a : b;
+}
+
+/* Shifts and subtractions, as some CPUs need a library to divide. Up to 1/32 too low. */
+static size_t part_of(size_t whole, unsigned int parts)
+{
+	unsigned int order = tlsf_top_bit(parts), rest = 1U << tlsf_shift(order);
+	size_t part = 0;
+
+	whole >>= tlsf_shift(order);
+	for (unsigned int i = 0; i < 7; i++, rest *= 2, whole /= 2) {
+		if (rest >= parts) {
+			rest -= parts;
+			part += whole;
+		}
+	}
+	return part;
+}
+
+/* A heap that grows does so for what its caches hold too, so they follow its capacity. */
+void tlsf_cache_group_update(struct tlsf_cache_group *group, const struct tlsf_heap *heap)
+{
+	unsigned int users = group->users ?: 1;
+	size_t wanted = part_of(heap->capacity / 4, users) + TLSF_SHARE_AHEAD;
+
+	group->allowance = group->paused ? 0 : TLSF_AT_LEAST(group->ceiling, heap->capacity) / 16;
+	group->share = at_most(at_most(part_of(group->allowance, users), wanted), TLSF_CACHE_LIMIT);
+}
+
+/* The most that the cache may hold, and what it may still take: negative if it holds more. */
+static TLSF_INLINE size_t limit_of(const struct tlsf_cache *cache)
+{
+	return cache->limit - (size_t)cache->floor;
+}
+
+static TLSF_INLINE ptrdiff_t room_of(const struct tlsf_cache *cache)
+{
+	return cache->room - cache->floor;
+}
+
+/* While streaming, the bins take nothing, and runs have the room down to the floor. */
+static TLSF_INLINE void set_limit(struct tlsf_cache *cache, struct tlsf_heap *heap, size_t limit)
+{
+	size_t held = tlsf_cache_held(cache), claim = TLSF_AT_LEAST(limit, held);
+
+	heap->claimed += (tlsf_count_t)(claim - cache->claim);
+	cache->claim = claim;
+	cache->limit = cache->streaming ? 0 : limit;
+	cache->floor = (ptrdiff_t)(cache->limit - limit);
+	cache->room = (ptrdiff_t)(cache->limit - held);
 }
 
 /*
- * Many programs repeat a few sizes, and rounding those only makes a hit a little
- * quicker. A block in the bin below that was too small shows that sizes do vary.
+ * The limit for a cache that wants @more bytes. Claims never add up to more than the
+ * allowance. Each leaves a sixteenth of what is to be had, so that a late cache can start.
  */
-static TLSF_INLINE bool wants_rounding(const struct tlsf_cache *cache, size_t size, size_t above)
+static TLSF_INLINE size_t new_limit(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
+				    const struct tlsf_heap *heap, size_t more)
 {
-	return above > TLSF_EXACT_GRAINS && cache->limit && tlsf_cache_keeps(cache, size) &&
-	       (cache->rounds || cache->bin[above - 1]);
-}
+	size_t others = heap->claimed - cache->claim, most = 0;
 
-bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap)
-{
-	size_t size, left = tlsf_cache_held(cache);
-
-	for (size_t bin = 0; bin < TLSF_CACHE_BINS; bin++) {
-		for (tlsf_link_t at = cache->bin[bin]; at; left -= size) {
-			if (!tlsf_read_cached(heap, tlsf_at(heap, at), &size, &at) || size > left)
-				return false;
-		}
+	if (others < group->allowance && tlsf_cache_group_open(group, heap)) {
+		most = group->allowance - others;
+		most = at_most(most - most / 16, group->share);
 	}
-	return !left;
+	cache->max_block = at_most(most / 4, TLSF_CACHE_MAX_BLOCK);
+	cache->borrows = most && !group->exact;
+	return at_most(most, 2 * tlsf_cache_held(cache) + more + TLSF_CLAIM_AHEAD);
 }
 
-/* Cuts @run into blocks of @size, and caches them all but the first @kept bytes. */
-static TLSF_INLINE void stock(struct tlsf_cache *cache, const struct tlsf_heap *heap, size_t bin,
-			      struct tlsf_block *run, size_t size, size_t kept)
+void tlsf_cache_claim(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
+		      struct tlsf_heap *heap)
 {
-	struct tlsf_block *first = tlsf_beyond(run, kept);
-	struct tlsf_block *block = tlsf_beyond(run, tlsf_size(run));
-	size_t keyed = tlsf_keyed(heap, size);
-	tlsf_off_t at = tlsf_offset(heap, block);
-	tlsf_link_t top = cache->bin[bin];
-
-	cache->room -= (ptrdiff_t)(tlsf_size(run) - kept);
-	do {
-		block = tlsf_beyond(block, -size);
-		at = tlsf_after(at, -size);
-		tlsf_write_size(block, size);
-		tlsf_write_cached(block, keyed, top);
-		top = (tlsf_link_t)at;
-	} while (block != first);
-	cache->bin[bin] = top;
+	set_limit(cache, heap, new_limit(cache, group, heap, 0));
 }
 
-/* Small holes are used up first, so a batch may need a second run. */
-static TLSF_OUTLINE void stock_more(struct tlsf_cache *cache, struct tlsf_heap *heap, size_t size,
-				    size_t want)
+/* What freeing @block will cost, which goes by the neighbours that it merges with. */
+static TLSF_INLINE int effort_to_free(const struct tlsf_heap *heap, const struct tlsf_block *block)
 {
-	struct tlsf_block *run = tlsf_block_alloc_run(heap, size, want);
-
-	if (run)
-		stock(cache, heap, tlsf_bin_below(size), run, size, 0);
+	return TLSF_FREE_EFFORT +
+	       TLSF_MERGE_EFFORT * (tlsf_follows_free(block) + tlsf_might_grow(heap, block));
 }
 
-/* A bin's refills start at one block and double, so that a rare size wastes nothing. */
-static TLSF_INLINE struct tlsf_block *take_batch(struct tlsf_cache *cache, struct tlsf_heap *heap,
-						 size_t size)
+/* Makes one block of the @size bytes at @at. NULL unless the header there is in @state. */
+static TLSF_INLINE struct tlsf_block *detach(struct tlsf_cache *cache, struct tlsf_heap *heap,
+					     tlsf_off_t at, size_t size, tlsf_word_t state)
 {
-	size_t got, bin = tlsf_bin_below(size), want = size << cache->batch[bin];
-	struct tlsf_block *block;
+	struct tlsf_block *block = tlsf_at(heap, at);
 
-	if (cache->room < (ptrdiff_t)want || !tlsf_cache_keeps(cache, size))
-		return tlsf_block_alloc(heap, size);
-	if (cache->batch[bin] < TLSF_REFILL_ORDER && want < TLSF_REFILL_BYTES)
-		cache->batch[bin]++;
-	block = tlsf_block_alloc_run(heap, size, want);
-	if (!block)
+	if (tlsf_unlikely(tlsf_state(heap, block) != state))
 		return NULL;
-	got = tlsf_size(block);
-	if (got > size) {
-		stock(cache, heap, bin, block, size, size);
-		tlsf_write_used(heap, block, size, false, 0);
-	}
-	if (got < want / 2)
-		stock_more(cache, heap, size, want / 2);
+	cache->room += (ptrdiff_t)size;
+	tlsf_change_size(block, size - tlsf_size(block));
 	return block;
 }
 
-struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *restrict cache,
-				     struct tlsf_heap *restrict heap, size_t request)
+static TLSF_INLINE struct tlsf_block *detach_chunk(struct tlsf_cache *cache, struct tlsf_heap *heap)
 {
-	size_t size = tlsf_size_for(request), above = tlsf_bin_above(request);
-	size_t taken = wants_rounding(cache, size, above) ? round_to_bin(size) : size;
-	struct tlsf_block *block;
+	size_t size = (size_t)cache->rest;
 
-	/* A hit has failed, so a block there has a broken seal. */
-	if (tlsf_unlikely(cache->bin[above])) {
+	cache->rest = 0;
+	return detach(cache, heap, cache->chunk, size, TLSF_CHUNK);
+}
+
+/* The headers within the run stay those of cached blocks, so a second free is still refused. */
+static TLSF_INLINE struct tlsf_block *detach_run(struct tlsf_cache *cache, struct tlsf_heap *heap)
+{
+	struct tlsf_run run = cache->open;
+	size_t size = tlsf_distance(run.start, run.end);
+
+	cache->open = cache->nr_runs ? cache->run[--cache->nr_runs] : (struct tlsf_run){ 0, 0 };
+	tlsf_absorbed(heap, tlsf_at(heap, run.start), size);
+	return detach(cache, heap, run.start, size, TLSF_CACHED);
+}
+
+/* Frees what has been detached, which is NULL if that met corruption. */
+static TLSF_INLINE bool release(struct tlsf_cache *cache, struct tlsf_heap *heap,
+				struct tlsf_block *block)
+{
+	if (tlsf_unlikely(!block))
 		tlsf_damaged(heap, TLSF_BAD_LINK);
+	else if (tlsf_unlikely(tlsf_block_free(heap, block)))
+		cache->room -= (ptrdiff_t)tlsf_size(block);
+	else
+		return true;
+	cache->broken = true;
+	return false;
+}
+
+/* Moves the hand on by a few empty bins. */
+static TLSF_INLINE void pass_empty_bins(struct tlsf_cache *cache)
+{
+	uint8_t hand = cache->hand > LEAST_BIN ? cache->hand : LAST_BIN + 1;
+	uint8_t last = hand > LEAST_BIN + TLSF_SPILL_SKIPS ? hand - TLSF_SPILL_SKIPS : LEAST_BIN;
+
+	while (!cache->bin[--hand] && hand > last)
+		;
+	cache->hand = hand;
+}
+
+/*
+ * Frees the runs, and then the chunk and the bins until the cache has @room. The
+ * hand stays on a bin until it is empty. A bin that has swollen with blocks that
+ * nobody wants is thus drained, while a busy one soon sends the hand on.
+ */
+static void spill(struct tlsf_cache *restrict cache, struct tlsf_heap *heap, size_t room,
+		  int effort)
+{
+	while (effort > 0) {
+		struct tlsf_block *block;
+
+		if (cache->open.start) {
+			block = detach_run(cache, heap);
+		} else if (room_of(cache) >= (ptrdiff_t)room) {
+			return;
+		} else if (cache->rest) {
+			block = detach_chunk(cache, heap);
+		} else if (cache->bin[cache->hand]) {
+			block = tlsf_cache_pop(cache, heap, cache->hand);
+		} else {
+			pass_empty_bins(cache);
+			effort -= TLSF_SKIP_EFFORT;
+			continue;
+		}
+		effort -= block ? effort_to_free(heap, block) : 0;
+		if (!release(cache, heap, block))
+			return;
+	}
+}
+
+bool tlsf_cache_drain(struct tlsf_cache *cache, struct tlsf_heap *heap)
+{
+	set_limit(cache, heap, 0);
+	spill(cache, heap, 0, TLSF_SPILL_EFFORT);
+	set_limit(cache, heap, 0);
+	return cache->claim && !cache->broken;
+}
+
+/*
+ * Streaming starts when the cache overflows twice with no allocation between. If
+ * allocations come between, the bins may do better, and much better if the frees
+ * are so scattered that the runs are what has run out.
+ */
+static TLSF_INLINE void note_overflow(struct tlsf_cache *cache)
+{
+	size_t debit = cache->nr_runs == TLSF_CACHE_RUNS ? TLSF_SCATTERED_DEBIT : 1;
+
+	if (cache->allocs == cache->allocs_seen)
+		cache->streaming = TLSF_STREAM_CREDIT;
+	else if (cache->streaming)
+		cache->streaming -= (uint8_t)at_most(cache->streaming, debit);
+	else
+		cache->batch = 0;
+	cache->allocs_seen = cache->allocs;
+}
+
+/* For a @block that the cache would keep if it had room. */
+static TLSF_INLINE enum tlsf_status make_room(struct tlsf_cache *cache, struct tlsf_heap *heap,
+					      struct tlsf_block *block)
+{
+	struct tlsf_freed freed = tlsf_freed(heap, tlsf_payload(block), tlsf_size(block));
+	size_t room = cache->streaming ? at_most(limit_of(cache), TLSF_CHUNK_MAX) :
+					 limit_of(cache) / 8;
+	int effort = TLSF_SPILL_EFFORT;
+	enum tlsf_status status;
+
+	if (tlsf_cache_join(cache, freed.at, tlsf_after(freed.at, freed.size))) {
+		tlsf_write_cached(block, freed.keyed, 0);
+		cache->room -= (ptrdiff_t)freed.size;
+	} else {
+		effort -= effort_to_free(heap, block);
+		status = tlsf_block_free(heap, block);
+		if (status)
+			return status;
+	}
+	spill(cache, heap, room, effort);
+	return TLSF_OK;
+}
+
+enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
+				     struct tlsf_heap *heap, struct tlsf_block *block)
+{
+	size_t size = tlsf_size(block), limit = new_limit(cache, group, heap, size);
+	bool keeps = tlsf_cache_keeps(cache, size);
+	bool has_room = tlsf_cache_held(cache) + (keeps ? size : 0) <= limit;
+
+	if (keeps && (cache->streaming || !has_room))
+		note_overflow(cache);
+	set_limit(cache, heap, limit);
+	if (has_room && !keeps)
+		return tlsf_block_free(heap, block);
+	if (has_room && !cache->floor && !cache->open.start &&
+	    tlsf_cache_put(cache, tlsf_freed(heap, tlsf_payload(block), size)))
+		return TLSF_OK;
+	return make_room(cache, heap, block);
+}
+
+/*
+ * Takes a chunk of up to @most bytes, and gives its last @size. The chunk is a multiple
+ * of that, so a load of one size leaves no hole that it cannot use. A cache that may waste
+ * memory passes over holes that would soon bring it back.
+ */
+static TLSF_INLINE struct tlsf_block *new_chunk(struct tlsf_cache *cache, struct tlsf_heap *heap,
+						size_t size, size_t most)
+{
+	size_t least = cache->borrows ? TLSF_AT_LEAST(most / 4, size) : size;
+	struct tlsf_block *chunk = tlsf_block_alloc_run(heap, size, least, most);
+
+	if (!chunk || tlsf_size(chunk) == size)
+		return chunk;
+	tlsf_set_state(heap, chunk, tlsf_size(chunk), TLSF_CHUNK);
+	cache->chunk = (tlsf_link_t)tlsf_offset(heap, chunk);
+	cache->rest = (ptrdiff_t)tlsf_size(chunk);
+	cache->room -= cache->rest;
+	return tlsf_cache_carve(cache, heap, size);
+}
+
+/*
+ * Chunks double with each refill, and start again from nothing once the bins overflow.
+ * They leave most of the free space to other caches, however little that is.
+ */
+static TLSF_INLINE struct tlsf_block *alloc_with_chunk(struct tlsf_cache *cache,
+						       struct tlsf_heap *heap, size_t size)
+{
+	size_t most =
+		at_most(at_most(cache->batch, limit_of(cache)), (heap->usable - heap->used) / 8);
+	int effort = TLSF_REFILL_EFFORT;
+
+	cache->batch = (uint32_t)at_most(2 * cache->batch + TLSF_CHUNK_STEP, TLSF_CHUNK_MAX);
+	if (most >= 2 * size && cache->rest) {
+		release(cache, heap, detach_chunk(cache, heap));
+		effort -= TLSF_FREE_EFFORT + TLSF_MERGE_EFFORT;
+	}
+	if (cache->open.start || room_of(cache) < 0)
+		spill(cache, heap, 0, effort);
+	if (most < 2 * size || room_of(cache) < (ptrdiff_t)(2 * size))
+		return NULL;
+	return new_chunk(cache, heap, size, at_most(most, (size_t)room_of(cache)) + size);
+}
+
+static TLSF_INLINE bool top_is_sealed(const struct tlsf_cache *cache, const struct tlsf_heap *heap,
+				      uint8_t bin)
+{
+	tlsf_link_t next;
+	size_t size;
+
+	return !cache->bin[bin] ||
+	       tlsf_read_cached(heap, tlsf_at(heap, cache->bin[bin]), &size, &next);
+}
+
+/* The first bin above @bin that has a block, or 0. The array has room to look past the last. */
+static TLSF_INLINE uint8_t bin_above(const struct tlsf_cache *cache, uint8_t bin)
+{
+	for (bin++; bin <= LAST_BIN; bin += 8) {
+		const tlsf_link_t *at = &cache->bin[bin];
+
+		if (!(at[0] | at[1] | at[2] | at[3] | at[4] | at[5] | at[6] | at[7]))
+			continue;
+		while (!cache->bin[bin])
+			bin++;
+		return bin;
+	}
+	return 0;
+}
+
+/* For a request that the heap may refuse: frees a block that would serve, or what may merge. */
+static TLSF_OUTLINE void scavenge(struct tlsf_cache *cache, struct tlsf_heap *heap, uint8_t bin)
+{
+	bin = bin_above(cache, bin);
+	if (bin)
+		release(cache, heap, tlsf_cache_pop(cache, heap, bin));
+	else
+		spill(cache, heap, limit_of(cache), TLSF_SCAVENGE_EFFORT);
+}
+
+struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
+				     struct tlsf_heap *heap, size_t request, size_t align)
+{
+	uint8_t bin = tlsf_bin_for(request);
+	struct tlsf_block *block = NULL;
+	size_t size;
+
+	if (tlsf_unlikely(!top_is_sealed(cache, heap, bin))) {
+		release(cache, heap, NULL);
 		return NULL;
 	}
-	block = take_batch(cache, heap, taken);
-	return block || taken == size ? block : tlsf_block_alloc(heap, size);
+	if (cache->streaming && cache->open.start)
+		cache->streaming--;
+	cache->allocs_seen = cache->allocs - 1;
+	set_limit(cache, heap, new_limit(cache, group, heap, 0));
+	size = tlsf_cache_new_size(cache, bin, request);
+	if (tlsf_unlikely(!tlsf_has_block(heap, align > TLSF_GRAIN ? size + align : size))) {
+		size = tlsf_size_for(request);
+		scavenge(cache, heap, bin);
+	} else if (align <= TLSF_GRAIN) {
+		block = alloc_with_chunk(cache, heap, size);
+	}
+	return block ?: tlsf_block_alloc_aligned(heap, size, align);
 }
 
-size_t tlsf_round_if_roomy(const struct tlsf_heap *heap, size_t size, size_t align)
-{
-	return tlsf_size_if_roomy(heap, size, round_to_bin(size), align);
-}
-
-struct tlsf_block *tlsf_cache_refill_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
-					     size_t request, size_t align)
-{
-	size_t size = tlsf_size_for(request);
-
-	cache->aligned = true;
-	if (wants_rounding(cache, size, tlsf_bin_above(request)))
-		size = tlsf_round_if_roomy(heap, size, align);
-	return tlsf_block_alloc_aligned(heap, size, align);
-}
-
-struct tlsf_block *tlsf_cache_pop_aligned(struct tlsf_cache *restrict cache,
+struct tlsf_block *tlsf_cache_get_aligned(struct tlsf_cache *restrict cache,
 					  const struct tlsf_heap *restrict heap, size_t request,
 					  size_t align)
 {
-	size_t size, bin = tlsf_bin_serving(cache, heap, request);
+	uint8_t bin = tlsf_bin_for(request);
 	struct tlsf_block *block, *above = NULL;
 	tlsf_link_t at = cache->bin[bin];
+	size_t size;
 
 	for (unsigned int i = 0; at && i < TLSF_ALIGNED_DEPTH; i++, above = block) {
 		block = tlsf_at(heap, at);
 		if (!tlsf_read_cached(heap, block, &size, &at))
 			break;
-		if ((uintptr_t)tlsf_payload(block) & (align - 1) || size - TLSF_HEADER < request)
+		if (tlsf_padding(block, align) || size - TLSF_HEADER < request)
 			continue;
 		if (above)
 			tlsf_write_cached(above, tlsf_keyed(heap, tlsf_size(above)), at);
@@ -185,159 +414,46 @@ struct tlsf_block *tlsf_cache_pop_aligned(struct tlsf_cache *restrict cache,
 			cache->bin[bin] = at;
 		cache->room += (ptrdiff_t)size;
 		tlsf_set_state(heap, block, size, tlsf_aligned_state(align));
-		return block;
+		return tlsf_cache_count(cache, block);
 	}
 	return NULL;
 }
 
-/* Moves the hand on by a few empty bins. */
-static TLSF_INLINE void pass_empty_bins(struct tlsf_cache *cache)
+/* Counts the block at @at off @left, and gives its link and its size. */
+static bool count_off(const struct tlsf_heap *heap, tlsf_off_t at, size_t *left, size_t *size,
+		      tlsf_link_t *next)
 {
-	size_t hand = cache->hand ? cache->hand : TLSF_CACHE_BINS;
-	size_t last = hand > TLSF_SPILL_SKIPS ? hand - TLSF_SPILL_SKIPS : 0;
-
-	while (--hand > last && !cache->bin[hand])
-		;
-	cache->hand = (uint8_t)hand;
-}
-
-/* Moves the top of @bin to another cache, up to @most bytes, which it has room for. */
-static void move(struct tlsf_cache *restrict from, struct tlsf_cache *restrict to,
-		 const struct tlsf_heap *restrict heap, size_t bin, ptrdiff_t most)
-{
-	tlsf_link_t next, first = from->bin[bin], at = first;
-	struct tlsf_block *last = NULL;
-	ptrdiff_t room = most;
-	size_t size;
-
-	for (unsigned int i = TLSF_MOVE_BLOCKS; at && i; i--, at = next) {
-		if (!tlsf_read_cached(heap, tlsf_at(heap, at), &size, &next) ||
-		    room < (ptrdiff_t)size)
-			break;
-		room -= (ptrdiff_t)size;
-		last = tlsf_at(heap, at);
-	}
-	if (!last)
-		return;
-	tlsf_write_cached(last, tlsf_keyed(heap, tlsf_size(last)), to->bin[bin]);
-	to->bin[bin] = first;
-	from->bin[bin] = at;
-	from->room += most - room;
-	to->room -= most - room;
-}
-
-struct tlsf_block *tlsf_cache_draw(struct tlsf_cache *cache, struct tlsf_cache *depot,
-				   const struct tlsf_heap *heap, size_t request)
-{
-	size_t bin = tlsf_bin_above(request);
-	struct tlsf_block *block = tlsf_cache_pop(depot, heap, bin);
-
-	/* Filling the cache up would have the next free make room again. */
-	if (block)
-		move(depot, cache, heap, bin, cache->room / 8);
-	return block;
-}
-
-bool tlsf_cache_deposit(struct tlsf_cache *cache, struct tlsf_cache *depot,
-			const struct tlsf_heap *heap, struct tlsf_block *block)
-{
-	if (!tlsf_cache_put(depot, heap, tlsf_payload(block), tlsf_size(block)))
+	if (!tlsf_read_cached(heap, tlsf_at(heap, at), size, next) || *size > *left)
 		return false;
-	if (!cache->bin[cache->hand])
-		pass_empty_bins(cache);
-	move(cache, depot, heap, cache->hand, depot->room);
+	*left -= *size;
 	return true;
 }
 
-/* What lies behind a broken seal cannot be reached: it stays used, and the cache goes on. */
-static enum tlsf_status abandon(struct tlsf_cache *cache, struct tlsf_heap *heap)
+static bool run_intact(const struct tlsf_heap *heap, struct tlsf_run run, size_t *left)
 {
-	tlsf_cache_init(cache, heap);
-	return tlsf_damaged(heap, TLSF_BAD_LINK);
-}
+	tlsf_link_t next;
+	size_t size;
 
-/*
- * Blocks that were made or freed one after another often touch. Takes those
- * at the top of @bin that continue @run, while there is @effort, and gives the whole.
- */
-static TLSF_INLINE struct tlsf_block *join(struct tlsf_cache *cache, struct tlsf_heap *heap,
-					   size_t bin, struct tlsf_block *run, int *effort)
-{
-	size_t size, length = tlsf_size(run), first = length;
-	tlsf_link_t next, at = cache->bin[bin];
-
-	for (; at && *effort >= TLSF_JOIN_EFFORT; at = next, *effort -= TLSF_JOIN_EFFORT) {
-		struct tlsf_block *block = tlsf_at(heap, at);
-
-		if (!tlsf_read_cached(heap, block, &size, &next))
-			break;
-		if (block == tlsf_beyond(run, length)) {
-			tlsf_wipe(block);
-		} else if (run == tlsf_beyond(block, size)) {
-			tlsf_wipe(run);
-			run = block;
-		} else {
-			break;
-		}
-		length += size;
+	for (tlsf_off_t at = run.start; at != run.end; at = tlsf_after(at, size)) {
+		if (!count_off(heap, at, left, &size, &next))
+			return false;
 	}
-	if (length == first)
-		return run;
-	cache->bin[bin] = at;
-	cache->room += (ptrdiff_t)(length - first);
-	tlsf_change_size(run, length - tlsf_size(run));
-	tlsf_absorbed(heap, run, length);
-	return run;
+	return true;
 }
 
-/* What freeing @block will cost, which goes by the neighbours that it merges with. */
-static TLSF_INLINE int effort_to_give(const struct tlsf_heap *heap, const struct tlsf_block *block)
+bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap)
 {
-	return TLSF_GIVE_EFFORT +
-	       TLSF_MERGE_EFFORT * (tlsf_follows_free(block) + tlsf_might_grow(heap, block));
-}
+	size_t size, left = tlsf_cache_held(cache) - (size_t)cache->rest;
 
-/*
- * The hand stays on a bin until it is empty. A bin that has swollen with blocks
- * that nobody wants is thus drained, while a busy one soon sends the hand on.
- */
-static enum tlsf_status spill(struct tlsf_cache *restrict cache, struct tlsf_heap *heap, int effort)
-{
-	enum tlsf_status status = TLSF_OK;
-
-	while (effort > 0 && !status) {
-		struct tlsf_block *block = tlsf_cache_pop(cache, heap, cache->hand);
-
-		if (block) {
-			cache->batch[cache->hand] = 0;
-			block = join(cache, heap, cache->hand, block, &effort);
-			effort -= effort_to_give(heap, block);
-			status = tlsf_block_free(heap, block);
-		} else if (cache->bin[cache->hand]) {
-			status = abandon(cache, heap);
-		} else if (tlsf_cache_held(cache)) {
-			pass_empty_bins(cache);
-			effort -= TLSF_SKIP_EFFORT;
-		} else {
-			break;
+	for (size_t bin = 0; bin <= LAST_BIN; bin++) {
+		for (tlsf_link_t at = cache->bin[bin]; at;) {
+			if (!count_off(heap, at, &left, &size, &at))
+				return false;
 		}
 	}
-	return status;
-}
-
-enum tlsf_status tlsf_cache_spill(struct tlsf_cache *cache, struct tlsf_heap *heap)
-{
-	return spill(cache, heap, TLSF_SPILL_EFFORT);
-}
-
-enum tlsf_status tlsf_cache_evict(struct tlsf_cache *cache, struct tlsf_heap *heap,
-				  struct tlsf_block *block)
-{
-	size_t size = tlsf_size(block);
-	int effort = TLSF_SPILL_EFFORT - effort_to_give(heap, block);
-	enum tlsf_status status = tlsf_block_free(heap, block);
-
-	if (status || (cache->room >= 0 && tlsf_too_large_for(cache, size)))
-		return status;
-	return spill(cache, heap, effort);
+	for (size_t i = 0; i < cache->nr_runs; i++) {
+		if (!run_intact(heap, cache->run[i], &left))
+			return false;
+	}
+	return run_intact(heap, cache->open, &left) && !left;
 }

@@ -66,6 +66,7 @@ typedef tlsf_word_t TLSF_ALIASES tlsf_footer_t;
 #define TLSF_JUDGED	(TLSF_MAX_REFS + 2)	/* garbage that a collector has picked up */
 #define TLSF_PENDING	(TLSF_MAX_REFS + 3)	/* the port will free it later */
 #define TLSF_ALIGN_SHIFT 20
+#define TLSF_CHUNK	(TLSF_CACHED + (1U << TLSF_ALIGN_SHIFT))	/* see tlsf_chunk_size() */
 #define TLSF_ALIGN_MASK	((tlsf_word_t)63 << TLSF_ALIGN_SHIFT)
 
 /* A block's offset is that of its payload, which is what callers have in hand. */
@@ -391,7 +392,7 @@ static TLSF_INLINE bool tlsf_state_ok(const struct tlsf_block *block, tlsf_word_
 	tlsf_word_t order = state >> TLSF_ALIGN_SHIFT;
 
 	if (order >= 8 * sizeof(size_t) || (order && tlsf_alignment(state) <= TLSF_GRAIN))
-		return false;
+		return state == TLSF_CHUNK;
 	return !tlsf_padding(block, order ? tlsf_alignment(state) : TLSF_GRAIN);
 }
 
@@ -501,12 +502,6 @@ static TLSF_INLINE void tlsf_write_cached(struct tlsf_block *block, size_t keyed
 	TLSF_STORE(block->tag, (tlsf_word_t)keyed + TLSF_CACHED);
 }
 
-/* For a new block after a used one, whose tag is written next. */
-static TLSF_INLINE void tlsf_write_size(struct tlsf_block *block, size_t size)
-{
-	tlsf_store_alone(block->size, (tlsf_word_t)size);
-}
-
 /* Gives a cached block's size and link, and whether its seal holds. */
 static TLSF_INLINE bool tlsf_read_cached(const struct tlsf_heap *heap,
 					 const struct tlsf_block *block, size_t *size,
@@ -518,6 +513,24 @@ static TLSF_INLINE bool tlsf_read_cached(const struct tlsf_heap *heap,
 		return false;
 	*next = TLSF_LOAD(block->next);	/* reading it again spares an arena's hit a register */
 	return true;
+}
+
+/*
+ * A cache carves blocks from the end of a chunk without the heap's lock. The header
+ * keeps the size that the chunk started with, and the payload has the present one.
+ */
+static TLSF_INLINE size_t tlsf_chunk_size(const struct tlsf_block *chunk)
+{
+	size_t size = (size_t)TLSF_LOAD(*(tlsf_footer_t *)tlsf_payload(chunk));
+
+	TLSF_READ_BARRIER();	/* the header there has been written */
+	return size;
+}
+
+static TLSF_INLINE void tlsf_set_chunk_size(struct tlsf_block *chunk, size_t size)
+{
+	TLSF_WRITE_BARRIER();
+	TLSF_STORE(*(tlsf_footer_t *)tlsf_payload(chunk), (tlsf_word_t)size);
 }
 
 /* Regions */

@@ -15,69 +15,87 @@ static TLSF_INLINE bool is_current(const struct tlsf_cache *cache)
  * 5/16 full the cache keeps an eighth of its share, and it stands down once
  * the free space is scarce or in pieces.
  */
-static TLSF_INLINE size_t limit_for(const struct tlsf_heap *heap)
+static TLSF_INLINE size_t allowance_for(const struct tlsf_heap *heap)
 {
 	size_t largest, quarter = heap->usable / 4;
 
 	if (heap->used < quarter + quarter / 4)
-		return tlsf_cache_share(heap, 0);
+		return heap->capacity / 16;
 	largest = tlsf_largest_block(heap);
 	if (tlsf_heap_is_tight(heap) || (largest < quarter && largest < TLSF_LARGE_HOLE))
 		return 0;
-	return tlsf_cache_share(heap, 3);
+	return heap->capacity / 128;
 }
 
-/* Starts each slow path. */
+/* Starts each slow path. What a broken cache holds stays used, and the cache goes on. */
 static TLSF_INLINE struct tlsf_heap *catch_up(struct tlsf_cache *cache)
 {
 	struct tlsf_heap *heap = cache->heap;
 
-	if (!is_current(cache))
-		tlsf_cache_init(cache, heap);
-	tlsf_cache_set_limit(cache, limit_for(heap));
+	if (is_current(cache) && tlsf_likely(!cache->broken))
+		return heap;
+	if (is_current(cache))
+		heap->claimed -= (tlsf_count_t)cache->claim;
+	tlsf_cache_init(cache, heap);
 	return heap;
+}
+
+/* A cache may have what the heap's others leave, and wastes memory only while the heap is empty. */
+static TLSF_INLINE struct tlsf_cache_group group_of(const struct tlsf_heap *heap)
+{
+	return (struct tlsf_cache_group){
+		.grows = true,
+		.exact = heap->used > heap->usable / 16,
+		.allowance = allowance_for(heap),
+		.share = TLSF_CACHE_LIMIT,
+	};
 }
 
 void tlsf_cache_flush(struct tlsf_cache *cache)
 {
 	struct tlsf_heap *heap = catch_up(cache);
 
-	while (tlsf_cache_held(cache))
-		tlsf_cache_spill(cache, heap);
-	tlsf_diagnose(heap);
+	while (tlsf_cache_drain(cache, heap))
+		;
+	tlsf_diagnose(catch_up(cache));
 }
 
-static TLSF_OUTLINE void *flush_and_alloc(struct tlsf_cache *cache, size_t size, size_t align)
+static TLSF_INLINE struct tlsf_block *refill(struct tlsf_cache *cache, size_t size, size_t align)
 {
-	if (tlsf_possible(size))
-		tlsf_cache_flush(cache);
-	return tlsf_heap_alloc_aligned(cache->heap, size, align);
+	struct tlsf_cache_group group = group_of(catch_up(cache));
+
+	return tlsf_cache_refill(cache, &group, cache->heap, size, align);
 }
 
-static TLSF_OUTLINE void *alloc_missed(struct tlsf_cache *cache, size_t size)
-{
-	struct tlsf_block *block = tlsf_cache_refill(cache, catch_up(cache), size);
-
-	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, 1);
-}
-
-static TLSF_OUTLINE void *alloc_uncached(struct tlsf_cache *cache, size_t size, size_t align)
-{
-	struct tlsf_block *block = NULL;
-
-	if (tlsf_possible(size))
-		block = tlsf_block_alloc_aligned(cache->heap, tlsf_size_for(size), align);
-	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, align);
-}
-
-static TLSF_OUTLINE void *alloc_any_size(struct tlsf_cache *restrict cache, size_t size)
+static TLSF_OUTLINE void *alloc_missed(struct tlsf_cache *cache, size_t size, size_t align,
+				       bool may_flush)
 {
 	struct tlsf_block *block;
 
-	if (tlsf_unlikely(!tlsf_cache_serves(size)))
-		return alloc_uncached(cache, size, 1);
-	block = is_current(cache) ? tlsf_cache_hit(cache, cache->heap, size) : NULL;
-	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
+	if (tlsf_cache_serves(size))
+		block = refill(cache, size, align);
+	else if (tlsf_possible(size))
+		block = tlsf_block_alloc_aligned(cache->heap, tlsf_size_for(size), align);
+	else
+		return NULL;
+	if (block || !may_flush)
+		return tlsf_hand_out(cache->heap, block);
+	tlsf_cache_flush(cache);
+	return tlsf_heap_alloc_aligned(cache->heap, size, align);
+}
+
+static TLSF_INLINE void *alloc_any(struct tlsf_cache *cache, size_t size, bool may_flush)
+{
+	struct tlsf_block *block = NULL;
+
+	if (tlsf_likely(tlsf_cache_serves(size)) && is_current(cache))
+		block = tlsf_cache_get(cache, cache->heap, size);
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size, 1, may_flush);
+}
+
+static TLSF_OUTLINE void *alloc_rare(struct tlsf_cache *restrict cache, size_t size)
+{
+	return alloc_any(cache, size, true);
 }
 
 /* These requests have their block's size in grains for a bin, which is quicker than the table. */
@@ -89,18 +107,23 @@ static TLSF_INLINE bool is_exact(size_t size)
 	return tlsf_likely(size - FIRST_EXACT <= LAST_EXACT - FIRST_EXACT);
 }
 
-static TLSF_INLINE struct tlsf_block *hit_exact(struct tlsf_cache *cache, size_t size)
+static TLSF_INLINE struct tlsf_block *get_exact(struct tlsf_cache *cache, size_t size)
 {
-	size_t bin = (size - FIRST_EXACT) / TLSF_GRAIN + TLSF_MIN_BLOCK / TLSF_GRAIN;
+	size_t grains = (size - FIRST_EXACT) / TLSF_GRAIN + TLSF_MIN_BLOCK / TLSF_GRAIN;
 
-	return is_current(cache) ? tlsf_cache_pop(cache, cache->heap, bin) : NULL;
+	if (!is_current(cache))
+		return NULL;
+	cache->allocs_seen = (uint64_t)-1;	/* which tells of it more cheaply than a count */
+	if (!cache->bin[grains])
+		return tlsf_cache_carve(cache, cache->heap, grains * TLSF_GRAIN);
+	return tlsf_cache_pop(cache, cache->heap, grains);
 }
 
 static TLSF_INLINE void *alloc_exact(struct tlsf_cache *cache, size_t size)
 {
-	struct tlsf_block *block = hit_exact(cache, size);
+	struct tlsf_block *block = get_exact(cache, size);
 
-	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size);
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_rare(cache, size);
 }
 
 /* Each rarer case is a function of its own, so that the commonest has the registers. */
@@ -109,23 +132,55 @@ static TLSF_OUTLINE void *alloc_tiny(struct tlsf_cache *restrict cache)
 	return alloc_exact(cache, FIRST_EXACT);
 }
 
+static TLSF_OUTLINE void *alloc_other(struct tlsf_cache *restrict cache, size_t size, uint8_t bin)
+{
+	struct tlsf_block *block;
+
+	tlsf_assume(size > LAST_EXACT && size <= TLSF_COMMON_REQUEST);
+	block = tlsf_cache_get_other(cache, cache->heap, bin, size);
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size, 1, true);
+}
+
+static TLSF_INLINE void *alloc_common(struct tlsf_cache *cache, size_t size)
+{
+	struct tlsf_block *block;
+	uint8_t bin;
+
+	tlsf_assume(size > LAST_EXACT && size <= TLSF_COMMON_REQUEST);
+	if (!is_current(cache))
+		return alloc_rare(cache, size);
+	bin = tlsf_bin_for(size);
+	if (!tlsf_cache_fits(cache, cache->heap, bin, size))
+		return alloc_other(cache, size, bin);
+	block = tlsf_cache_hit(cache, cache->heap, bin);
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_rare(cache, size);
+}
+
 void *tlsf_cache_alloc(struct tlsf_cache *restrict cache, size_t size)
 {
 	if (is_exact(size))
 		return alloc_exact(cache, size);
-	return size - 1 < FIRST_EXACT - 1 ? alloc_tiny(cache) : alloc_any_size(cache, size);
+	if (tlsf_likely(size - FIRST_EXACT <= TLSF_COMMON_REQUEST - FIRST_EXACT))
+		return alloc_common(cache, size);
+	return size - 1 < FIRST_EXACT - 1 ? alloc_tiny(cache) : alloc_rare(cache, size);
+}
+
+void *tlsf_cache_try_alloc(struct tlsf_cache *restrict cache, size_t size)
+{
+	return alloc_any(cache, size, false);
 }
 
 static TLSF_OUTLINE void *aligned_missed(struct tlsf_cache *cache, size_t size, size_t align)
 {
-	struct tlsf_block *block;
+	struct tlsf_block *block = NULL;
 
-	if (!tlsf_cache_serves(size))
-		return alloc_uncached(cache, size, align);
-	block = is_current(cache) ? tlsf_cache_pop_aligned(cache, cache->heap, size, align) : NULL;
-	if (!block)
-		block = tlsf_cache_refill_aligned(cache, catch_up(cache), size, align);
-	return block ? tlsf_hand_out(cache->heap, block) : flush_and_alloc(cache, size, align);
+	if (tlsf_cache_serves(size) && is_current(cache))
+		block = tlsf_cache_get_aligned(cache, cache->heap, size, align);
+	if (block)
+		return tlsf_hand_out(cache->heap, block);
+	catch_up(cache);
+	cache->aligned = true;
+	return alloc_missed(cache, size, align, true);
 }
 
 void *tlsf_cache_alloc_aligned(struct tlsf_cache *restrict cache, size_t size, size_t align)
@@ -143,29 +198,32 @@ void *tlsf_cache_alloc_aligned(struct tlsf_cache *restrict cache, size_t size, s
 
 static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, void *ptr)
 {
-	return tlsf_cache_overflow(cache, NULL, catch_up(cache), tlsf_block_of(ptr));
+	struct tlsf_cache_group group = group_of(catch_up(cache));
+	enum tlsf_status status;
+
+	status = tlsf_cache_overflow(cache, &group, cache->heap, tlsf_block_of(ptr));
+	return cache->broken ? (enum tlsf_status)catch_up(cache)->damage : status;
+}
+
+static TLSF_INLINE enum tlsf_status put(struct tlsf_cache *cache, void *ptr, size_t size)
+{
+	if (tlsf_cache_put(cache, tlsf_freed(cache->heap, ptr, size)))
+		return TLSF_OK;
+	return free_missed(cache, ptr);
 }
 
 static TLSF_OUTLINE enum tlsf_status free_any_size(struct tlsf_cache *restrict cache, void *ptr,
 						   size_t size)
 {
-	if (tlsf_unlikely(size > TLSF_CACHE_MAX_BLOCK))
-		return tlsf_block_free(cache->heap, tlsf_block_of(ptr));
-	return tlsf_cache_put(cache, cache->heap, ptr, size) ? TLSF_OK : free_missed(cache, ptr);
+	return put(cache, ptr, size);
 }
 
 /* For a cache that is current. */
 static TLSF_INLINE enum tlsf_status free_checked(struct tlsf_cache *cache, void *ptr, size_t size)
 {
-	tlsf_off_t at = tlsf_offset_of(cache->heap, ptr);
-	size_t keyed = tlsf_keyed(cache->heap, size);
-
-	if (tlsf_unlikely(size > LAST_EXACT + TLSF_HEADER))
-		return free_any_size(cache, ptr, size);
-	if (!tlsf_cache_admit(cache, size))
-		return free_missed(cache, ptr);
-	tlsf_cache_push(cache, size / TLSF_GRAIN, ptr, at, keyed);
-	return TLSF_OK;
+	if (tlsf_likely(size <= TLSF_EXACT_GRAINS * TLSF_GRAIN))
+		return put(cache, ptr, size);
+	return size <= TLSF_COMMON_BLOCK ? put(cache, ptr, size) : free_any_size(cache, ptr, size);
 }
 
 static TLSF_OUTLINE enum tlsf_status free_uncached(struct tlsf_cache *cache, void *ptr)
@@ -240,9 +298,9 @@ static TLSF_OUTLINE void *realloc_missed(struct tlsf_cache *cache, void *ptr, si
 		return tlsf_hand_out(cache->heap, block);
 	if (size < length)
 		return NULL;	/* only corruption stops a block from shrinking */
-	moved = tlsf_cache_hit(cache, catch_up(cache), size);
+	moved = is_current(cache) ? tlsf_cache_get(cache, cache->heap, size) : NULL;
 	if (!moved)
-		moved = tlsf_cache_refill(cache, cache->heap, size);
+		moved = refill(cache, size, 1);
 	return moved ? move_to(cache, ptr, tlsf_payload(moved), length) :
 		       realloc_in_heap(cache, ptr, size);
 }
@@ -255,7 +313,7 @@ void *tlsf_cache_realloc(struct tlsf_cache *restrict cache, void *ptr, size_t si
 	if (!tlsf_is_plain(cache->heap, ptr, &have))
 		return realloc_in_heap(cache, ptr, size);
 	if (size > have - TLSF_HEADER)
-		moved = is_exact(size) ? hit_exact(cache, size) : NULL;
+		moved = is_exact(size) ? get_exact(cache, size) : NULL;
 	else if (size && tlsf_cache_close_enough(have, size))
 		return ptr;
 	return moved ? move_to(cache, ptr, tlsf_payload(moved), have - TLSF_HEADER) :

@@ -1,12 +1,17 @@
 /* SPDX-License-Identifier: GPL-2.0 OR BSD-3-Clause */
 /*
- * The steps that a cache is made of. A hit and a put touch only the cache and
- * the block, so a port needs the heap's lock just for a refill or a spill.
+ * The steps that a cache is made of. A cache holds memory that the heap counts
+ * as used, in three forms:
  *
- * Bins are stacks of freed blocks, which the heap still counts as used. Sizes
- * up to 128 grains of payload have a bin each, and each doubling after that has
- * 16. A block goes into the bin at or below its size. A request looks in the one
- * at or above, where every block fits, and failing that at the top of the one below.
+ *   bins   Stacks of freed blocks, by size. They serve a load that reuses its blocks.
+ *   chunk  One block from whose end new blocks of any size are carved. It serves
+ *          a series of allocations.
+ *   runs   Ranges of freed blocks that touch, each of which goes back to the heap
+ *          as one. They replace the bins during a series of frees: "streaming".
+ *
+ * The inline steps touch only the cache and its blocks, so a port with a cache for
+ * each CPU needs the heap's lock just for the others. Caches exchange memory only
+ * through the heap.
  */
 #ifndef TLSF_CACHE_H
 #define TLSF_CACHE_H
@@ -14,65 +19,77 @@
 #include "tlsf_resize.h"
 
 #define TLSF_CACHE_MAX_BLOCK	(TLSF_CACHE_MAX + TLSF_GRAIN)
-#define TLSF_EXACT_GRAINS	129
 
-/* The bin of a block of more @grains than that. @top is the top bit of its payload's. */
-#define TLSF_MIXED_BIN(grains, top) \
-	(TLSF_EXACT_GRAINS - 128 + 16 * (top) + (((grains) - 1) >> ((top) - 4)))
+/*
+ * Sizes up to TLSF_EXACT_GRAINS have a bin each, numbered by their grains. Each
+ * doubling after that has 2^TLSF_BIN_ORDER, in which sizes may differ.
+ */
+#define TLSF_EXACT_ORDER	5
+#define TLSF_BIN_ORDER		3
+#define TLSF_EXACT_GRAINS	(1U << TLSF_EXACT_ORDER)
+
+/* The bin of a block of more @grains than that. @top is the top bit of @grains - 1. */
+#define TLSF_MIXED_BIN(grains, top)						\
+	(TLSF_EXACT_GRAINS + 1 + ((top) - TLSF_EXACT_ORDER - 1) * (1 << TLSF_BIN_ORDER) + \
+	 (((grains) - 1) >> ((top) - TLSF_BIN_ORDER)))
+
+/* A request borrows from this many bins above its own: up to 3/4 more than it needs. */
+#define TLSF_BORROW_BINS	6
 
 /* For the common sizes the compiler has worked the bins out, by grains. */
 #define TLSF_COMMON_REQUEST	(1024 * TLSF_GRAIN)
 #define TLSF_COMMON_BLOCK	(TLSF_COMMON_REQUEST + TLSF_GRAIN)
 extern const uint8_t tlsf_bins[] __attribute__((__visibility__("hidden")));
 
-/* The largest block that a refill makes for @request. */
-size_t tlsf_cache_block_size(size_t request);
+/* What the caches of one heap may hold. It is under the heap's lock. */
+struct tlsf_cache_group {
+	/* The port sets these, and then calls tlsf_cache_group_update(). */
+	size_t ceiling;		/* the most that the heap's capacity may become */
+	unsigned int users;	/* caches that share the allowance */
+	bool grows;		/* the port adds memory before the heap is full */
+	bool paused;		/* the caches are to hold nothing */
+	bool exact;		/* no block may be larger than its request needs */
 
-/* Rounds a block's @size up to that, if the heap has plenty of room for it at @align. */
-size_t tlsf_round_if_roomy(const struct tlsf_heap *heap, size_t size, size_t align);
+	size_t allowance;	/* for all the caches together */
+	size_t share;		/* for one */
+};
+
+/* Works out the allowance, after a change to @group or to the heap's capacity. */
+void tlsf_cache_group_update(struct tlsf_cache_group *group, const struct tlsf_heap *heap);
+
+/*
+ * The next four need the heap's lock, and take constant time. One that meets corruption
+ * among the blocks that it gives back marks the cache as broken, and leaves them held.
+ */
+
+/* Brings the cache's claim on the allowance up to date. */
+void tlsf_cache_claim(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
+		      struct tlsf_heap *heap);
+
+/* Allocates after tlsf_cache_get() has failed, and prepares for the next few requests. */
+struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
+				     struct tlsf_heap *heap, size_t request, size_t align);
+
+/* Frees @block after tlsf_cache_put() has failed, and makes room for the next few. */
+enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
+				     struct tlsf_heap *heap, struct tlsf_block *block);
+
+/* Gives some of what the cache holds back. False once it is empty, with no claim, or broken. */
+bool tlsf_cache_drain(struct tlsf_cache *cache, struct tlsf_heap *heap);
+
+/* Overwrites @to with the contents and the claim of @from, which is left empty. */
+void tlsf_cache_move(struct tlsf_cache *to, struct tlsf_cache *from);
 
 /* Checks the seal of every block, and that their sizes add up. */
 bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap);
 
-/* Allocates @request bytes after a miss, and stocks their bin for the next few. */
-struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, struct tlsf_heap *heap,
-				     size_t request);
-
-/* Allocates an aligned block after a miss, at a size that will come back to the same bin. */
-struct tlsf_block *tlsf_cache_refill_aligned(struct tlsf_cache *cache, struct tlsf_heap *heap,
-					     size_t request, size_t align);
-
-/* Looks for an aligned block among the first few of a bin. It needs no lock either. */
-struct tlsf_block *tlsf_cache_pop_aligned(struct tlsf_cache *cache, const struct tlsf_heap *heap,
+/* Looks for an aligned block among the first few of a bin. */
+struct tlsf_block *tlsf_cache_get_aligned(struct tlsf_cache *cache, const struct tlsf_heap *heap,
 					  size_t request, size_t align);
-
-/*
- * Caches can pass blocks on through another, a depot, more cheaply than through
- * the heap. The first takes a block for @request and more for the next few. The
- * second leaves @block, and more to make room, unless the depot is full.
- */
-struct tlsf_block *tlsf_cache_draw(struct tlsf_cache *cache, struct tlsf_cache *depot,
-				   const struct tlsf_heap *heap, size_t request);
-bool tlsf_cache_deposit(struct tlsf_cache *cache, struct tlsf_cache *depot,
-			const struct tlsf_heap *heap, struct tlsf_block *block);
-
-/* Gives a bounded number of blocks back to the heap. */
-enum tlsf_status tlsf_cache_spill(struct tlsf_cache *cache, struct tlsf_heap *heap);
-
-/* Frees a checked block that there was no room for, and makes room for the next. */
-enum tlsf_status tlsf_cache_evict(struct tlsf_cache *cache, struct tlsf_heap *heap,
-				  struct tlsf_block *block);
 
 static TLSF_INLINE bool tlsf_cache_serves(size_t request)
 {
 	return request - 1 < TLSF_CACHE_MAX;
-}
-
-static TLSF_INLINE size_t tlsf_bin_below(size_t size)
-{
-	if (tlsf_likely(size <= TLSF_COMMON_BLOCK))
-		return tlsf_bins[size / TLSF_GRAIN];
-	return TLSF_MIXED_BIN(size / TLSF_GRAIN, tlsf_top_bit(size / TLSF_GRAIN - 1));
 }
 
 static TLSF_INLINE bool tlsf_is_common(size_t request)
@@ -80,35 +97,39 @@ static TLSF_INLINE bool tlsf_is_common(size_t request)
 	return tlsf_likely(request - 1 < TLSF_COMMON_REQUEST);
 }
 
-/* One more than the bin of a block that is a grain too small. */
-static TLSF_INLINE size_t tlsf_bin_above(size_t request)
+/* For a block of up to TLSF_CACHE_MAX_BLOCK. The type keeps every index within the bins. */
+static TLSF_INLINE uint8_t tlsf_bin_of(size_t size)
+{
+	size_t grains = size / TLSF_GRAIN;
+
+	/* A caller that has told the exact sizes apart needs no table for them. */
+	if (__builtin_constant_p(grains <= TLSF_EXACT_GRAINS) && grains <= TLSF_EXACT_GRAINS)
+		return (uint8_t)grains;
+	if (tlsf_likely(size <= TLSF_COMMON_BLOCK))
+		return tlsf_bins[grains];
+	return (uint8_t)TLSF_MIXED_BIN(grains, tlsf_shift(tlsf_top_bit(grains - 1)));
+}
+
+/* The bin of the block that @request needs. */
+static TLSF_INLINE uint8_t tlsf_bin_for(size_t request)
 {
 	if (tlsf_is_common(request) && TLSF_HEADER == TLSF_GRAIN)
-		return (size_t)(tlsf_bins + 1)[(request - 1) / TLSF_GRAIN] + 1;
-	return tlsf_bin_below((request - 1 + TLSF_HEADER) & ~(TLSF_GRAIN - 1)) + 1;
+		return (tlsf_bins + 2)[(request - 1) / TLSF_GRAIN];
+	return tlsf_bin_of(TLSF_ROUND(request + TLSF_HEADER));
+}
+
+/* The largest size in the bin of a block of @size. A multiple of 2^n stays one. */
+static TLSF_INLINE size_t tlsf_bin_top(size_t size)
+{
+	if (size <= TLSF_EXACT_GRAINS * TLSF_GRAIN)
+		return size;
+	size--;
+	return (size | (((size_t)1 << tlsf_shift(tlsf_top_bit(size))) - 1) >> TLSF_BIN_ORDER) + 1;
 }
 
 static TLSF_INLINE size_t tlsf_cache_held(const struct tlsf_cache *cache)
 {
 	return cache->limit - (size_t)cache->room;
-}
-
-/* One block that is large for the cache would push out many, and split the heap's free space. */
-static TLSF_INLINE bool tlsf_too_large_for(const struct tlsf_cache *cache, size_t size)
-{
-	return size > cache->limit / 64;
-}
-
-static TLSF_INLINE bool tlsf_cache_keeps(const struct tlsf_cache *cache, size_t size)
-{
-	return tlsf_likely(size <= TLSF_COMMON_BLOCK) || !tlsf_too_large_for(cache, size);
-}
-
-/* A cache that holds more than its limit spills whenever a block is freed to it. */
-static TLSF_INLINE void tlsf_cache_set_limit(struct tlsf_cache *cache, size_t limit)
-{
-	cache->room += (ptrdiff_t)(limit - cache->limit);
-	cache->limit = limit;
 }
 
 /* Unmerged and rounded-up blocks cost memory, so caches stand down on a full heap. */
@@ -117,26 +138,20 @@ static TLSF_INLINE bool tlsf_heap_is_tight(const struct tlsf_heap *heap)
 	return heap->usable - heap->used < heap->usable / 4;
 }
 
-/* What one of 2^@order caches of a heap may hold. */
-static TLSF_INLINE size_t tlsf_cache_share(const struct tlsf_heap *heap, unsigned int order)
+static TLSF_INLINE bool tlsf_cache_group_open(const struct tlsf_cache_group *group,
+					      const struct tlsf_heap *heap)
 {
-	size_t share = heap->capacity / 16 >> order;
-
-	return share < TLSF_CACHE_LIMIT ? share : TLSF_CACHE_LIMIT;
+	return group->allowance && (group->grows || !tlsf_heap_is_tight(heap));
 }
 
-/* The top block of @bin, in state 0. NULL if there is none, or its seal is broken. */
+/* Takes the top block of @bin, which has one, and gives it in state 0. NULL for a broken seal. */
 static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
 						     const struct tlsf_heap *heap, size_t bin)
 {
-	tlsf_off_t at = cache->bin[bin];
-	struct tlsf_block *block;
+	struct tlsf_block *block = tlsf_block_of(tlsf_payload_at(heap, cache->bin[bin]));
 	tlsf_link_t next;
 	size_t size;
 
-	if (tlsf_unlikely(!at))
-		return NULL;
-	block = tlsf_block_of(tlsf_payload_at(heap, at));
 	if (!tlsf_read_cached(heap, block, &size, &next))
 		return NULL;
 	tlsf_set_state(heap, block, size, 0);
@@ -146,114 +161,202 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
 	return block;
 }
 
-/* The quickest way to a block for a @request that the cache serves. */
-static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_above(struct tlsf_cache *cache,
-							   const struct tlsf_heap *heap,
-							   size_t request)
+/*
+ * Cuts a block of @size from the end of the chunk. The block before the chunk may
+ * be freed meanwhile, which writes the chunk's header, so that is left as it is.
+ */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_carve(struct tlsf_cache *cache,
+						       const struct tlsf_heap *heap, size_t size)
 {
-	return tlsf_cache_pop(cache, heap, tlsf_bin_above(request));
+	struct tlsf_block *chunk = tlsf_at(heap, cache->chunk), *block;
+	ptrdiff_t rest = cache->rest - (ptrdiff_t)size;
+
+	if (rest < (ptrdiff_t)TLSF_MIN_BLOCK)
+		return NULL;
+	tlsf_store_alone(cache->rest, rest);
+	cache->room += (ptrdiff_t)size;
+	block = tlsf_beyond(chunk, (size_t)rest);
+	tlsf_write_used(heap, block, size, false, 0);
+	tlsf_set_chunk_size(chunk, (size_t)rest);
+	tlsf_assume(block);
+	return block;
 }
 
-/* The bin whose top block, if it has one, serves @request. */
-static TLSF_INLINE size_t tlsf_bin_serving(const struct tlsf_cache *cache,
-					   const struct tlsf_heap *heap, size_t request)
+/*
+ * The size of a new block for @request, which its @bin has failed. Many loads repeat a few
+ * sizes, which need no rounding. A block there that was too small shows that these vary.
+ */
+static TLSF_INLINE size_t tlsf_cache_new_size(const struct tlsf_cache *cache, uint8_t bin,
+					      size_t request)
 {
-	size_t bin = tlsf_bin_above(request);
-	tlsf_link_t below = cache->bin[bin - 1];
+	size_t size = tlsf_size_for(request);
 
-	if (bin > TLSF_EXACT_GRAINS && !cache->bin[bin] && below &&
-	    tlsf_payload_size(tlsf_at(heap, below)) >= request)
-		return bin - 1;
-	return bin;
+	return tlsf_unlikely(cache->bin[bin]) && cache->borrows ? tlsf_bin_top(size) : size;
+}
+
+static TLSF_INLINE struct tlsf_block *tlsf_cache_borrow(struct tlsf_cache *cache,
+							const struct tlsf_heap *heap, uint8_t bin)
+{
+	if (!cache->borrows)
+		return NULL;
+#pragma GCC unroll 8
+	for (size_t i = 1; i <= TLSF_BORROW_BINS; i++) {
+		if (cache->bin[bin + i])
+			return tlsf_cache_pop(cache, heap, bin + i);
+	}
+	return NULL;
+}
+
+static TLSF_INLINE struct tlsf_block *tlsf_cache_count(struct tlsf_cache *cache,
+						       struct tlsf_block *block)
+{
+	if (block)
+		cache->allocs++;
+	return block;
+}
+
+/* The next three make up tlsf_cache_get(), for a port that keeps the third out of line. */
+static TLSF_INLINE bool tlsf_cache_fits(const struct tlsf_cache *cache,
+					const struct tlsf_heap *heap, uint8_t bin, size_t request)
+{
+	return tlsf_likely(cache->bin[bin]) &&
+	       tlsf_likely(tlsf_size(tlsf_at(heap, cache->bin[bin])) >= request + TLSF_HEADER);
 }
 
 static TLSF_INLINE struct tlsf_block *tlsf_cache_hit(struct tlsf_cache *cache,
-						     const struct tlsf_heap *heap, size_t request)
+						     const struct tlsf_heap *heap, uint8_t bin)
 {
-	return tlsf_cache_pop(cache, heap, tlsf_bin_serving(cache, heap, request));
+	return tlsf_cache_count(cache, tlsf_cache_pop(cache, heap, bin));
 }
 
-/* As tlsf_cache_hit_above(), if the top block happens to be aligned; @align is above the grain. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_get_other(struct tlsf_cache *cache,
+							   const struct tlsf_heap *heap,
+							   uint8_t bin, size_t request)
+{
+	struct tlsf_block *block = NULL;
+
+	if (cache->rest)
+		block = tlsf_cache_carve(cache, heap, tlsf_cache_new_size(cache, bin, request));
+	return tlsf_cache_count(cache, block ?: tlsf_cache_borrow(cache, heap, bin));
+}
+
+/* Allocates a @request that the cache serves: from its bin, the chunk, or a bin above. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_get(struct tlsf_cache *cache,
+						     const struct tlsf_heap *heap, size_t request)
+{
+	uint8_t bin = tlsf_bin_for(request);
+
+	if (tlsf_cache_fits(cache, heap, bin, request))
+		return tlsf_cache_hit(cache, heap, bin);
+	return tlsf_cache_get_other(cache, heap, bin, request);
+}
+
+/* The top of the request's bin, if that happens to be aligned; @align is above the grain. */
 static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *cache,
 							     const struct tlsf_heap *heap,
 							     size_t request, size_t align)
 {
-	size_t bin = tlsf_bin_above(request);
+	uint8_t bin = tlsf_bin_for(request);
 	struct tlsf_block *block;
 
-	if ((uintptr_t)tlsf_payload_at(heap, cache->bin[bin]) & (align - 1))
+	if ((uintptr_t)tlsf_payload_at(heap, cache->bin[bin]) & (align - 1) ||
+	    !tlsf_cache_fits(cache, heap, bin, request))
 		return NULL;
-	block = tlsf_cache_pop(cache, heap, bin);
+	block = tlsf_cache_hit(cache, heap, bin);
 	if (block)
 		tlsf_add_alignment(block, align);
 	return block;
 }
 
-/* Counts a block of @size in, if there is room for it. */
-static TLSF_INLINE bool tlsf_cache_admit(struct tlsf_cache *cache, size_t size)
+/* Adds the block from @start to @end to the open run, if they touch. Carving goes downwards. */
+static TLSF_INLINE bool tlsf_cache_join(struct tlsf_cache *cache, tlsf_off_t start, tlsf_off_t end)
 {
-	if (!tlsf_cache_keeps(cache, size))
+	if (tlsf_likely(end == cache->open.start))
+		cache->open.start = (tlsf_link_t)start;
+	else if (start == cache->open.end)
+		cache->open.end = (tlsf_link_t)end;
+	else
 		return false;
-	/* Subtracting first, and undoing that if need be, makes the test free. */
-	cache->room -= (ptrdiff_t)size;
-	if (tlsf_likely(cache->room >= 0))
-		return true;
-	tlsf_opaque();
-	cache->room += (ptrdiff_t)size;
-	return false;
-}
-
-/* Then puts it on @bin, given its offset and its keyed size. */
-static TLSF_INLINE void tlsf_cache_push(struct tlsf_cache *cache, size_t bin, const void *ptr,
-					tlsf_off_t at, size_t keyed)
-{
-	tlsf_link_t next = cache->bin[bin];
-
-	cache->bin[bin] = (tlsf_link_t)at;
-	tlsf_write_cached(tlsf_block_of(ptr), keyed, next);
-}
-
-/* Caches a checked block of @size, up to TLSF_CACHE_MAX_BLOCK, if there is room. */
-static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, const struct tlsf_heap *heap,
-				       const void *ptr, size_t size)
-{
-	tlsf_off_t at = tlsf_offset_of(heap, ptr);
-	size_t keyed = tlsf_keyed(heap, size);
-
-	if (!tlsf_cache_admit(cache, size))
-		return false;
-	tlsf_cache_push(cache, tlsf_bin_below(size), ptr, at, keyed);
 	return true;
 }
 
-/* All that follows a miss. @depot may be NULL, here and below. */
-static TLSF_INLINE struct tlsf_block *tlsf_cache_miss(struct tlsf_cache *cache,
-						      struct tlsf_cache *depot,
-						      struct tlsf_heap *heap, size_t request,
-						      size_t align)
+/* Makes that block the open run, if there is a place for the one before. */
+static TLSF_INLINE bool tlsf_cache_start_run(struct tlsf_cache *cache, tlsf_off_t start,
+					     tlsf_off_t end)
 {
-	struct tlsf_block *block = NULL;
+	if (cache->open.start) {
+		if (cache->nr_runs >= TLSF_CACHE_RUNS)
+			return false;
+		cache->run[cache->nr_runs++] = cache->open;
+	}
+	tlsf_store_alone(cache->open.start, (tlsf_link_t)start);
+	cache->open.end = (tlsf_link_t)end;
+	return true;
+}
 
-	if (align > TLSF_GRAIN)
-		return tlsf_cache_refill_aligned(cache, heap, request, align);
-	if (depot)
-		block = tlsf_cache_draw(cache, depot, heap, request);
-	return block ?: tlsf_cache_refill(cache, heap, request);
+/* One block that is large for the cache would push out many, and split the heap's free space. */
+static TLSF_INLINE bool tlsf_cache_keeps(const struct tlsf_cache *cache, size_t size)
+{
+	return tlsf_likely(size <= TLSF_COMMON_BLOCK) || size <= cache->max_block;
 }
 
 /*
- * Frees a checked block that the cache had no room for before its limit was last
- * set. The depot has the older blocks, so it spills first.
+ * Whether a port may cache a used block. One with a large alignment would keep far more from
+ * other such requests than it counts for; the rest keep up to twice their size.
  */
-static TLSF_INLINE enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache,
-							struct tlsf_cache *depot,
-							struct tlsf_heap *heap,
-							struct tlsf_block *block)
+static TLSF_INLINE bool tlsf_may_cache(const struct tlsf_heap *heap, const struct tlsf_block *block,
+				       size_t size)
 {
-	if (tlsf_cache_put(cache, heap, tlsf_payload(block), tlsf_size(block)) ||
-	    (depot && tlsf_cache_deposit(cache, depot, heap, block)))
-		return TLSF_OK;
-	return tlsf_cache_evict(depot && tlsf_cache_held(depot) ? depot : cache, heap, block);
+	return size <= TLSF_CACHE_MAX_BLOCK && tlsf_alignment(tlsf_state(heap, block)) / 2 <= size;
+}
+
+/* A checked block on its way into a cache. */
+struct tlsf_freed {
+	const void *ptr;
+	size_t size;
+	size_t keyed;
+	tlsf_off_t at;
+};
+
+/* A port does this before any barrier, which would have the heap's fields read again. */
+static TLSF_INLINE struct tlsf_freed tlsf_freed(const struct tlsf_heap *heap, const void *ptr,
+						size_t size)
+{
+	return (struct tlsf_freed){ ptr, size, tlsf_keyed(heap, size), tlsf_offset_of(heap, ptr) };
+}
+
+/* Blocks of a run keep their headers, as a walk may be among them. */
+static TLSF_INLINE bool tlsf_cache_stream(struct tlsf_cache *cache, struct tlsf_freed freed)
+{
+	tlsf_off_t end = tlsf_after(freed.at, freed.size);
+
+	if (cache->room < cache->floor ||
+	    !(tlsf_cache_join(cache, freed.at, end) || tlsf_cache_start_run(cache, freed.at, end)))
+		return false;
+	tlsf_write_cached(tlsf_block_of(freed.ptr), freed.keyed, 0);
+	return true;
+}
+
+/* Frees a block of any size to the cache, if there is room. */
+static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, struct tlsf_freed freed)
+{
+	if (!tlsf_cache_keeps(cache, freed.size))
+		return false;
+	/* Subtracting first, and undoing that if need be, makes the test free. */
+	cache->room -= (ptrdiff_t)freed.size;
+	if (tlsf_likely(cache->room >= 0)) {
+		uint8_t bin = tlsf_bin_of(freed.size);
+		tlsf_link_t next = cache->bin[bin];
+
+		cache->bin[bin] = (tlsf_link_t)freed.at;
+		tlsf_write_cached(tlsf_block_of(freed.ptr), freed.keyed, next);
+		return true;
+	}
+	tlsf_opaque();
+	if (tlsf_cache_stream(cache, freed))
+		return true;
+	cache->room += (ptrdiff_t)freed.size;
+	return false;
 }
 
 /* Whether a block of @have bytes, which holds @request, is not worth trimming to it. */

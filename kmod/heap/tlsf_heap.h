@@ -60,6 +60,7 @@ struct tlsf_heap {
 	tlsf_count_t used;		/* with garbage and cached blocks */
 	tlsf_count_t garbage;
 	tlsf_count_t peak;
+	tlsf_count_t claimed;		/* what its caches may hold together */
 	tlsf_tally_t failures;
 	int8_t credit;			/* small requests that the remainder may still serve */
 	bool promoted;			/* a free has left a hole before a used block */
@@ -71,21 +72,41 @@ struct tlsf_heap {
 #endif
 };
 
-/* The largest request that a cache serves itself, and the bins that takes. */
-#define TLSF_CACHE_MAX	(8192 * TLSF_GRAIN)
-#define TLSF_CACHE_BINS	226
+/* The largest request that a cache serves itself. */
+#define TLSF_CACHE_ORDER 15
+#define TLSF_CACHE_MAX	(TLSF_GRAIN << TLSF_CACHE_ORDER)
+#define TLSF_CACHE_RUNS	4
 
-/* Private. */
+/* Private: the offsets of a block, and of the one after the last that touches it. */
+struct tlsf_run {
+	tlsf_link_t start, end;
+};
+
+/* Private. tlsf_cache.h explains the parts. What a hit needs is together at the end. */
 struct tlsf_cache {
-	struct tlsf_heap *heap;
-	tlsf_link_t bin[TLSF_CACHE_BINS];
-	ptrdiff_t room;			/* @limit less the bytes held */
-	size_t limit;
-	uint32_t key;			/* the heap's, when those bytes were taken */
-	bool rounds;			/* it rounds every size up to a bin's, for speed */
-	bool aligned;			/* it has been asked for aligned blocks, so keeps them */
+	tlsf_link_t bin[256 + 8];	/* any uint8_t and the next few: no index checks */
+	struct tlsf_run run[TLSF_CACHE_RUNS];
+	uint64_t allocs_seen;		/* @allocs at the last overflow */
+	size_t limit;			/* for the bins to take a block */
+	size_t claim;			/* of the heap's @claimed; at least what it holds */
+	size_t max_block;		/* the largest that it keeps, beyond the common sizes */
+	uint32_t batch;			/* the size of the next chunk */
+	uint8_t streaming;		/* the credit left until frees go to the bins again */
 	uint8_t hand;			/* the bin that spills take from */
-	uint8_t batch[TLSF_CACHE_BINS];	/* log2 of the blocks in a bin's next refill */
+	uint8_t nr_runs;
+	bool broken;			/* it holds blocks that it cannot give back */
+	bool borrows;			/* a block may be larger than its request needs */
+	struct tlsf_run open;		/* the newest run; zero if there is none */
+	tlsf_link_t chunk;
+	ptrdiff_t rest;			/* the size of @chunk; 0 if there is none */
+	ptrdiff_t floor;		/* how far runs may take @room below 0 */
+	ptrdiff_t room;			/* @limit less the bytes held */
+
+	/* These stay when the contents move to another cache. */
+	uint64_t allocs;		/* those that it served without the heap */
+	struct tlsf_heap *heap;
+	uint32_t key;			/* the heap's, when the contents were taken */
+	bool aligned;			/* it has been asked for aligned blocks, so keeps them */
 };
 
 /* Sizes include headers. */
@@ -399,6 +420,15 @@ void tlsf_cache_init(struct tlsf_cache *cache, struct tlsf_heap *heap);
  * Return: As tlsf_heap_alloc().
  */
 void *tlsf_cache_alloc(struct tlsf_cache *cache, size_t size);
+
+/**
+ * tlsf_cache_try_alloc() - tlsf_cache_alloc() in constant time
+ * @cache: The cache. It is not flushed, so the call can fail while it holds enough.
+ * @size: Bytes wanted.
+ *
+ * Return: As tlsf_heap_alloc().
+ */
+void *tlsf_cache_try_alloc(struct tlsf_cache *cache, size_t size);
 
 /**
  * tlsf_cache_alloc_aligned() - tlsf_heap_alloc_aligned() through a cache

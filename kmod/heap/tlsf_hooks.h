@@ -84,6 +84,12 @@ static inline void tlsf_clear(void *to, size_t n)
 #define TLSF_SWAP(word, old, value) ((void)(old), (word) = (value), true)
 #endif
 
+/* For a port whose caches run beside a walk, on CPUs that reorder accesses. */
+#ifndef TLSF_WRITE_BARRIER
+#define TLSF_WRITE_BARRIER() ((void)0)
+#define TLSF_READ_BARRIER() ((void)0)
+#endif
+
 /* A store that the compiler leaves apart: pairing it in a vector register costs more. */
 #define tlsf_store_alone(field, value) (*(__volatile__ __typeof__(field) *)&(field) = (value))
 

@@ -108,6 +108,7 @@ static bool state_holds(const struct tlsf_heap *heap, struct tlsf_verifier *veri
 	if (info->state == TLSF_BLOCK_GARBAGE)
 		verifier->garbage += info->size;
 	return info->state != TLSF_BLOCK_CACHED ||
+	       tlsf_state(heap, tlsf_at(heap, verifier->at)) == TLSF_CHUNK ||
 	       tlsf_read_cached(heap, tlsf_at(heap, verifier->at), &size, &next);
 }
 

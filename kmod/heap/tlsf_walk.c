@@ -21,7 +21,7 @@ static enum tlsf_status read_block(const struct tlsf_heap *heap, const struct tl
 	tlsf_word_t state = tlsf_state(heap, block);
 	size_t least = tlsf_is_free(block) ? TLSF_GRAIN : TLSF_MIN_BLOCK;
 
-	info->size = tlsf_size(block);
+	info->size = state == TLSF_CHUNK ? tlsf_chunk_size(block) : tlsf_size(block);
 	if (info->size % TLSF_GRAIN || info->size < least || info->size > room)
 		return TLSF_BAD_SIZE;
 	if (tlsf_is_free(block))

@@ -51,27 +51,42 @@ static void all_caches_hold_a_sixteenth_at_most(struct kunit *test)
 	KUNIT_EXPECT_LE(test, arena_stats(arena).cached, SZ_512K / 16);
 }
 
-static u64 cached_after_a_burst(struct kunit *test, struct tlsf_arena *arena, unsigned int cpu)
+/* Whether the caller's cache comes to hold @count blocks of 500 bytes. */
+static bool cache_holds(struct tlsf_arena *arena, size_t count)
 {
 	struct arena_chain chain = {};
 
-	arena_pin(test, cpu);
-	arena_fill(arena, &chain, 300, 500, GFP_KERNEL);
-	arena_empty(arena, &chain);
-	return arena_stats(arena).cached;
+	for (int round = 0; round < 100; round++) {
+		u64 locks = arena_stats(arena).locks;
+
+		arena_fill(arena, &chain, count, 500, GFP_KERNEL);
+		arena_empty(arena, &chain);
+		if (arena_stats(arena).locks == locks)
+			return true;
+	}
+	return false;
 }
 
+/* The allowance is 128 such blocks. */
 static void the_cpus_that_use_an_arena_share_its_allowance(struct kunit *test)
 {
-	const u64 allowance = SZ_1M / 16;
 	struct tlsf_arena *arena = arena_new(test, .size = SZ_1M);
 
-	KUNIT_EXPECT_GT(test, cached_after_a_burst(test, arena, 0), allowance / 4 * 3);
-	KUNIT_EXPECT_LE(test, cached_after_a_burst(test, arena, 1), allowance);
-	/* Standing room is an eighth at most; a seat, with the depot, is over half. */
-	ARENA_EVENTUALLY(test, (tlsf_arena_trim(arena),
-				cached_after_a_burst(test, arena, 1) > allowance / 2));
-	KUNIT_EXPECT_LE(test, cached_after_a_burst(test, arena, 0), allowance);
+	arena_pin(test, 0);
+	KUNIT_EXPECT_TRUE(test, cache_holds(arena, 80));
+	ARENA_EVENTUALLY(test, (arena_pin(test, 0), cache_holds(arena, 40)) &&
+				       (arena_pin(test, 1), cache_holds(arena, 40)));
+	KUNIT_EXPECT_LE(test, arena_stats(arena).cached, SZ_1M / 16);
+	/* CPU 0 has left, so its share passes on. */
+	ARENA_EVENTUALLY(test, cache_holds(arena, 80));
+}
+
+static void a_growing_arena_caches_by_its_ceiling(struct kunit *test)
+{
+	struct tlsf_arena *arena = arena_new(test, .size = SZ_256K, .max_size = SZ_4M);
+
+	arena_pin(test, 0);
+	KUNIT_EXPECT_TRUE(test, cache_holds(arena, 80));
 }
 
 static void a_cache_stands_down_when_free_space_runs_low(struct kunit *test)
@@ -183,6 +198,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_hit_takes_no_lock),
 	KUNIT_CASE(all_caches_hold_a_sixteenth_at_most),
 	KUNIT_CASE(the_cpus_that_use_an_arena_share_its_allowance),
+	KUNIT_CASE(a_growing_arena_caches_by_its_ceiling),
 	KUNIT_CASE(a_cache_stands_down_when_free_space_runs_low),
 	KUNIT_CASE(a_sleeping_caller_flushes_the_other_caches),
 	KUNIT_CASE(an_atomic_failure_has_them_flushed_for_the_retry),

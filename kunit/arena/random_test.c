@@ -26,6 +26,7 @@ struct model {
 	struct rnd_state random;
 	unsigned int flags;
 	bool grows;
+	size_t ceiling;
 	u64 failures, misuses;
 	struct slot slots[SLOTS];
 };
@@ -263,7 +264,7 @@ static void check_accounts(struct model *model)
 	KUNIT_ASSERT_EQ(model->test, stats.allocs - stats.frees, blocks);
 	KUNIT_ASSERT_EQ(model->test, stats.failures, model->failures);
 	KUNIT_ASSERT_EQ(model->test, stats.misuses, model->misuses);
-	KUNIT_ASSERT_LE(model->test, stats.cached, stats.capacity / 16);
+	KUNIT_ASSERT_LE(model->test, stats.cached, model->ceiling / 16);
 	KUNIT_ASSERT_GE(model->test, stats.peak_used, used + garbage);
 	if (!(model->flags & (TLSF_ARENA_DMA | TLSF_ARENA_DEBUG)))
 		check_bytes_counted(model, used, garbage);
@@ -287,6 +288,7 @@ static void run(struct kunit *test, size_t size, size_t max_size)
 	model->test = test;
 	model->flags = arena_kind(test);
 	model->grows = max_size;
+	model->ceiling = max(size, max_size);
 	model->arena = arena_new(test, .size = size, .max_size = max_size, .flags = model->flags);
 	arena_pin(test, 0);
 	arena_seed(test, &model->random);

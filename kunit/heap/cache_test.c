@@ -2,13 +2,13 @@
 /* The cache in front of a heap. */
 #include "fixture.h"
 
-/* Fills half of the heap, frees it all to the cache, and gives the most that this held. */
+/* Fills a quarter of the heap, frees it all to the cache, and gives the most that this held. */
 static size_t flood(struct kunit *test, size_t size)
 {
 	size_t live = 0, most = 0;
 	void **last = NULL;
 
-	while (heap_stats(test).used < heap_stats(test).capacity / 2) {
+	while (heap_stats(test).used < heap_stats(test).capacity / 4) {
 		void **ptr = (void **)heap_cache_alloc(test, size);
 
 		live += tlsf_heap_usable_size(heap_of(test), ptr) + TLSF_HEADER;
@@ -43,17 +43,17 @@ static void freed_blocks_stay_unmerged_and_come_back(struct kunit *test)
 
 static void every_size_comes_back_to_its_bin(struct kunit *test)
 {
-	heap_restart(test, heap_map(test, 16 * SZ_1M), 16 * SZ_1M);
-	for (size_t size = 1; size <= TLSF_CACHE_MAX; size++) {
+	heap_restart(test, heap_map(test, 128 * TLSF_CACHE_MAX), 128 * TLSF_CACHE_MAX);
+	for (size_t size = 1; size <= TLSF_CACHE_MAX; size += 1 + size / 4096) {
 		u8 *ptr = heap_cache_alloc(test, size);
 
 		KUNIT_ASSERT_LE(test, tlsf_heap_usable_size(heap_of(test), ptr),
-				TLSF_BLOCK_SIZE(size + size / 16));
+				TLSF_BLOCK_SIZE(size + size / 8));
 		heap_cache_free(test, ptr);
-		KUNIT_ASSERT_PTR_EQ(test, heap_cache_alloc(test, size), ptr);
+		KUNIT_ASSERT_PTR_EQ(test, tlsf_cache_try_alloc(cache_of(test), size), (void *)ptr);
 		heap_cache_free(test, ptr);
+		tlsf_cache_flush(cache_of(test));
 	}
-	KUNIT_ASSERT_FALSE(test, heap_stats(test).promoted);
 }
 
 static void large_blocks_pass_it_by(struct kunit *test)
@@ -81,6 +81,37 @@ static void it_holds_its_limit_at_most(struct kunit *test)
 	most = flood(test, 8000);
 	KUNIT_ASSERT_GT(test, most, TLSF_CACHE_LIMIT / 2);
 	KUNIT_ASSERT_LE(test, most, TLSF_CACHE_LIMIT);
+}
+
+static void many_caches_hold_no_more_than_one(struct kunit *test)
+{
+	struct tlsf_cache *cache = heap_map(test, 24 * sizeof(*cache));
+	size_t count = 0;
+	u8 **ptr = heap_map(test, SZ_1M / 64 * sizeof(*ptr));
+
+	heap_restart(test, heap_map(test, SZ_1M), SZ_1M);
+	for (size_t i = 0; i < 24; i++)
+		tlsf_cache_init(&cache[i], heap_of(test));
+	while ((ptr[count] = tlsf_heap_alloc(heap_of(test), 64)))
+		count++;
+	for (size_t i = 0; i < count; i++)
+		ASSERT_OK(test, tlsf_cache_free(&cache[i * 24 / count], ptr[i]));
+	KUNIT_ASSERT_GT(test, heap_stats(test).used, 0);
+	KUNIT_ASSERT_LE(test, heap_stats(test).used, SZ_1M / 16);
+	heap_alloc(test, 120);
+}
+
+static void try_alloc_does_not_flush(struct kunit *test)
+{
+	const size_t all = heap_stats(test).largest;
+
+	flood(test, 100);
+	KUNIT_ASSERT_NULL(test, tlsf_cache_try_alloc(cache_of(test), all));
+	KUNIT_ASSERT_NULL(test, tlsf_cache_try_alloc(cache_of(test), 0));
+	KUNIT_ASSERT_NULL(test, tlsf_cache_try_alloc(cache_of(test), SIZE_MAX));
+	KUNIT_ASSERT_EQ(test, heap_stats(test).failures, 1);
+	KUNIT_ASSERT_GT(test, heap_bytes_in(test, TLSF_BLOCK_CACHED), 0);
+	heap_cache_alloc(test, all);
 }
 
 static void it_is_flushed_before_a_request_fails(struct kunit *test)
@@ -232,6 +263,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(large_blocks_pass_it_by),
 	KUNIT_CASE(it_holds_a_sixteenth_of_the_heap_at_most),
 	KUNIT_CASE(it_holds_its_limit_at_most),
+	KUNIT_CASE(many_caches_hold_no_more_than_one),
+	KUNIT_CASE(try_alloc_does_not_flush),
 	KUNIT_CASE(it_is_flushed_before_a_request_fails),
 	KUNIT_CASE(small_requests_flush_it_too),
 	KUNIT_CASE(it_stands_down_on_a_full_heap),

@@ -87,7 +87,7 @@ static void check_accounts(struct model *m, const struct tour *tour)
 
 	m->cached = tour->bytes[TLSF_BLOCK_CACHED];
 	m->peak_capacity = max(m->peak_capacity, tour->capacity);
-	KUNIT_ASSERT_LE(test, m->cached, MODEL_CACHES * (m->peak_capacity / 16));
+	KUNIT_ASSERT_LE(test, m->cached, m->peak_capacity / 16);
 	KUNIT_ASSERT_EQ(test, stats.capacity, tour->capacity);
 	KUNIT_ASSERT_EQ(test, stats.used, tour->bytes[TLSF_BLOCK_USED] + m->cached);
 	KUNIT_ASSERT_EQ(test, stats.free, tour->bytes[TLSF_BLOCK_FREE]);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The steps and their conditions are the core's. Their order is that of the
- * kernel's alloc.c, realloc.c, free.c and cpu_cache.c, where locks come between
+ * kernel's alloc.c, realloc.c, free.c and cache.c, where locks come between
  * them; scripts/tests/tlsfctl.test fails if the two part ways.
  */
 #include <linux/tlsf_netlink.h>
@@ -12,135 +12,128 @@
 #include "tlsf_cache.h"
 #include "util.h"
 
-#define MAX_STAY	4096
-
 /* Larger arenas are mapped anew, or the few pages that each run touches would add up. */
 #define MAX_KEPT	(64 << 20)
 
+struct cpu {
+	struct tlsf_cache cache;
+	bool counted, attached;
+};
+
 struct arena {
 	struct tlsf_heap heap;
-	unsigned int cpus;
-	struct tlsf_cache *caches;	/* by CPU, and then the depot */
-	struct tlsf_cache *cache;	/* the caller's; NULL in a strict arena */
-	struct tlsf_cache *depot;	/* NULL with one CPU */
-	size_t share, depot_share;
+	struct tlsf_cache_group group;	/* closed in a strict arena */
+	struct machine machine;
+	struct cpu *cpus, *cpu;		/* all, and the caller's */
 	unsigned short random[3];
 	__u32 stay;			/* steps until the caller moves to another CPU */
 	struct tlsf_block **blocks;	/* by slot */
 };
 
-/* The caller's cache, ready for a refill or a spill. */
-static struct tlsf_cache *tuned_cache(struct arena *arena)
+/* Follows a call that went to the heap without a cache. */
+static void attach(struct arena *arena)
 {
-	bool idle = tlsf_heap_is_tight(&arena->heap);
+	struct cpu *cpu = arena->cpu;
 
-	tlsf_cache_set_limit(arena->cache, idle ? 0 : arena->share);
-	if (arena->depot)
-		tlsf_cache_set_limit(arena->depot, idle ? 0 : arena->depot_share);
-	arena->cache->rounds = true;
-	return arena->cache;
-}
-
-static void give(struct arena *arena, struct tlsf_block *block, bool may_spill)
-{
-	size_t size = tlsf_size(block);
-	bool cached = arena->cache && size <= TLSF_CACHE_MAX_BLOCK;
-
-	if (cached && tlsf_cache_put(arena->cache, &arena->heap, tlsf_payload(block), size))
+	if (!cpu->cache.claim && !tlsf_cache_group_open(&arena->group, &arena->heap))
 		return;
-	if (cached && may_spill)
-		tlsf_cache_overflow(tuned_cache(arena), arena->depot, &arena->heap, block);
-	else
-		tlsf_block_free(&arena->heap, block);
-}
-
-static void flush(struct tlsf_cache *cache, struct tlsf_heap *heap)
-{
-	if (!cache->limit && !cache->room)
-		return;
-	while (tlsf_cache_held(cache))
-		tlsf_cache_spill(cache, heap);
-	tlsf_cache_init(cache, heap);
-}
-
-static struct tlsf_block *search(struct arena *arena, size_t size, size_t align)
-{
-	void *found = tlsf_heap_search(&arena->heap, size, align);
-
-	if (!found) {
-		for (unsigned int i = 0; i <= arena->cpus; i++)
-			flush(&arena->caches[i], &arena->heap);
-		found = tlsf_heap_search(&arena->heap, size, align);
+	if (!cpu->counted) {
+		cpu->counted = true;
+		arena->group.users++;
+		tlsf_cache_group_update(&arena->group, &arena->heap);
 	}
-	return found ? tlsf_block_of(found) : NULL;
+	tlsf_cache_claim(&cpu->cache, &arena->group, &arena->heap);
+	cpu->attached = true;
+}
+
+static void free_block(struct arena *arena, struct tlsf_block *block, bool may_spill)
+{
+	struct tlsf_heap *heap = &arena->heap;
+	struct cpu *cpu = arena->cpu;
+	size_t size = tlsf_size(block);
+	bool cached = cpu->attached && tlsf_may_cache(heap, block, size);
+
+	if (cached && tlsf_cache_put(&cpu->cache, tlsf_freed(heap, tlsf_payload(block), size)))
+		return;
+	if (cached && may_spill) {
+		tlsf_cache_overflow(&cpu->cache, &arena->group, heap, block);
+		cpu->attached = cpu->cache.claim;
+	} else {
+		tlsf_block_free(heap, block);
+		attach(arena);
+	}
 }
 
 static bool goes_to_cache(const struct arena *arena, size_t size)
 {
-	return arena->cache && tlsf_cache_serves(size);
+	return arena->cpu->attached && tlsf_cache_serves(size);
 }
 
-static struct tlsf_block *take(struct arena *arena, size_t size, size_t align)
+static struct tlsf_block *cached_block(struct arena *arena, size_t size, size_t align)
 {
-	struct tlsf_heap *heap = &arena->heap;
+	if (align > TLSF_GRAIN)
+		return tlsf_cache_get_aligned(&arena->cpu->cache, &arena->heap, size, align);
+	return tlsf_cache_get(&arena->cpu->cache, &arena->heap, size);
+}
+
+static struct tlsf_block *alloc_block(struct arena *arena, size_t size, size_t align)
+{
+	struct cpu *cpu = arena->cpu;
 	struct tlsf_block *block;
 
-	if (!goes_to_cache(arena, size))
-		return search(arena, size, align);
-	block = align > TLSF_GRAIN ? tlsf_cache_pop_aligned(arena->cache, heap, size, align) :
-				     tlsf_cache_hit(arena->cache, heap, size);
-	return block ?: tlsf_cache_miss(tuned_cache(arena), arena->depot, heap, size, align) ?:
-	       search(arena, size, align);
-}
-
-/* Gives up @old if @block, which is to take its place, is not NULL. */
-static struct tlsf_block *replace(struct arena *arena, struct tlsf_block *old,
-				  struct tlsf_block *block)
-{
+	if (!goes_to_cache(arena, size)) {
+		block = tlsf_block_alloc_aligned(&arena->heap, tlsf_size_for(size), align);
+		attach(arena);
+		return block;
+	}
+	block = cached_block(arena, size, align);
 	if (block)
-		give(arena, old, false);
+		return block;
+	block = tlsf_cache_refill(&cpu->cache, &arena->group, &arena->heap, size, align);
+	cpu->attached = cpu->cache.claim;
 	return block;
 }
 
-static struct tlsf_block *make_room(struct arena *arena, struct tlsf_block *old, size_t size)
+static struct tlsf_block *grow(struct arena *arena, struct tlsf_block *old, size_t size,
+			       size_t align)
 {
-	size_t payload = size - TLSF_HEADER;
-	size_t rounded = goes_to_cache(arena, payload) ? tlsf_cache_block_size(payload) : size;
-	struct tlsf_block *block = old;
-	enum tlsf_room room = tlsf_find_room(&arena->heap, &block, size, rounded, TLSF_ROOM_BELOW);
+	struct tlsf_heap *heap = &arena->heap;
+	enum tlsf_room room = TLSF_ROOM_ELSEWHERE;
+	struct tlsf_block *block = NULL;
 
+	if (goes_to_cache(arena, size - TLSF_HEADER) && !tlsf_might_grow(heap, old))
+		block = cached_block(arena, size - TLSF_HEADER, align);
+	if (!block) {
+		block = old;
+		room = tlsf_find_room(heap, &block, size, size, TLSF_ROOM_BELOW);
+	}
 	if (room == TLSF_ROOM_ELSEWHERE)
-		return replace(arena, old, block);
-	if (room == TLSF_ROOM_BELOW)
-		tlsf_block_resize(&arena->heap, block, size);
+		free_block(arena, old, false);
+	else if (room == TLSF_ROOM_BELOW)
+		tlsf_block_resize(heap, block, size);
 	return room == TLSF_ROOM_NONE ? NULL : block;
 }
 
 static struct tlsf_block *resize(struct arena *arena, struct tlsf_block *old, size_t request,
 				 size_t align)
 {
-	size_t size = tlsf_size_for(request), payload = size - TLSF_HEADER;
-	struct tlsf_heap *heap = &arena->heap;
-	struct tlsf_block *block = NULL;
+	size_t size = tlsf_size_for(request);
 
-	if (size <= tlsf_size(old)) {
-		if (!arena->cache || !tlsf_cache_close_enough(tlsf_size(old), payload))
-			tlsf_block_resize(heap, old, size);
-		return old;
-	}
-	if (goes_to_cache(arena, payload) && !tlsf_might_grow(heap, old))
-		block = align > TLSF_GRAIN ?
-			tlsf_cache_hit_aligned(arena->cache, heap, payload, align) :
-			tlsf_cache_hit_above(arena->cache, heap, payload);
-	return replace(arena, old, block) ?: make_room(arena, old, size) ?:
-	       replace(arena, old, search(arena, request, align)) ?:
-	       make_room(arena, old, size);
+	if (size > tlsf_size(old))
+		return grow(arena, old, size, align);
+	if (!arena->machine.cpus || !tlsf_cache_close_enough(tlsf_size(old), size - TLSF_HEADER))
+		tlsf_block_resize(&arena->heap, old, size);
+	return old;
 }
 
+/* To the next CPU after a fixed number of steps, or to any after a random number. */
 static void migrate(struct arena *arena)
 {
-	arena->cache = &arena->caches[nrand48(arena->random) % arena->cpus];
-	arena->stay = 1 + nrand48(arena->random) % MAX_STAY;
+	const struct machine *machine = &arena->machine;
+	size_t next = machine->in_turn ? arena->cpu - arena->cpus + 1 : nrand48(arena->random);
+
+	arena->cpu = &arena->cpus[next % machine->cpus];
+	arena->stay = machine->in_turn ? machine->stay : 1 + nrand48(arena->random) % machine->stay;
 }
 
 static bool run_step(struct arena *arena, const struct step *step)
@@ -150,9 +143,9 @@ static bool run_step(struct arena *arena, const struct step *step)
 	if (arena->stay && !--arena->stay)
 		migrate(arena);
 	if (step->kind == TRACE_FREE)
-		give(arena, *block, true);
+		free_block(arena, *block, true);
 	else if (step->kind == TRACE_ALLOC)
-		*block = take(arena, step->size, 1UL << step->align_shift);
+		*block = alloc_block(arena, step->size, 1UL << step->align_shift);
 	else
 		*block = resize(arena, *block, step->size, 1UL << step->align_shift);
 	return *block;
@@ -170,32 +163,13 @@ static bool run_steps(struct arena *arena, const struct spool *spool)
 	return true;
 }
 
-/* A machine with several CPUs holds an eighth back for those that have yet to use the arena. */
-static size_t share(const struct arena *arena, unsigned int order, struct machine machine)
-{
-	size_t bytes = tlsf_cache_share(&arena->heap, order);
-
-	return machine.uniprocessor ? bytes : bytes - howmany(bytes, 8);
-}
-
-static void add_caches(struct arena *arena, struct machine machine)
-{
-	arena->caches = allocated(calloc(machine.cpus + 1, sizeof(*arena->caches)));
-	arena->cache = machine.cpus ? arena->caches : NULL;
-	arena->share = share(arena, 0, machine);
-	if (machine.cpus < 2)
-		return;
-	arena->share = share(arena, __builtin_ctz(machine.cpus) + 1, machine);
-	arena->depot = &arena->caches[machine.cpus];
-	arena->depot_share = share(arena, 1, machine);
-	arena->stay = 1;
-}
-
 static __u64 run_arena(const struct spool *spool, char *memory, __u64 size, struct machine machine)
 {
 	struct arena arena = {
-		.cpus = machine.cpus,
+		.machine = machine,
+		.cpus = allocated(calloc(machine.cpus ?: 1, sizeof(*arena.cpus))),
 		.random = { machine.seed, machine.seed >> 16 },
+		.stay = machine.cpus > 1 ? machine.stay + 1 : 0,
 		.blocks = allocated(calloc(spool->slots, sizeof(*arena.blocks))),
 	};
 	__u64 region = TLSF_BLOCK_MAX + getpagesize();
@@ -204,9 +178,11 @@ static __u64 run_arena(const struct spool *spool, char *memory, __u64 size, stru
 	tlsf_heap_init(&arena.heap, memory, MIN(size, region));
 	for (__u64 start = region; start < size; start += region)
 		tlsf_heap_add_region(&arena.heap, memory + start, MIN(size - start, region));
-	add_caches(&arena, machine);
+	arena.cpu = arena.cpus;
+	arena.group = (struct tlsf_cache_group){ .ceiling = size, .paused = !machine.cpus };
+	tlsf_cache_group_update(&arena.group, &arena.heap);
 	fits = run_steps(&arena, spool);
-	free(arena.caches);
+	free(arena.cpus);
 	free(arena.blocks);
 	return fits ? arena.heap.peak : 0;
 }

@@ -7,8 +7,9 @@
 
 /* One on which the caller stays on one CPU places every block just as the kernel does. */
 struct machine {
-	unsigned int cpus;	/* that the caller moves among, a power of two; 0: a strict arena */
-	bool uniprocessor;
+	unsigned int cpus;	/* that the caller moves among; 0: a strict arena */
+	__u32 stay;		/* the most steps that it makes on one at a time */
+	bool in_turn;		/* it always makes that many, and goes on to the next CPU */
 	__u32 seed;		/* of what is left to chance */
 };
 
@@ -19,7 +20,7 @@ struct simulator {
 	size_t length;
 };
 
-/* The peak_used of an arena of @size bytes, for a caller that may sleep; 0 if a request fails. */
+/* The peak_used of an arena of @size bytes, if no call may sleep; 0 if a request fails. */
 __u64 simulate(struct simulator *simulator, __u64 size, struct machine machine);
 void simulator_release(struct simulator *simulator);
 
