@@ -30,10 +30,10 @@ tlsf-heap := $(addprefix kmod/heap/, tlsf_alloc.o tlsf_bins.o tlsf_free.o tlsf_r
 	tlsf_resize.o tlsf_stats.o tlsf_verify.o tlsf_walk.o)
 
 tlsf-y := $(tlsf-heap) kmod/module.o kmod/trace.o
-tlsf-y += $(addprefix kmod/arena/, alloc.o arena.o backing.o cache.o event.o free.o limits.o \
-	payload.o realloc.o region.o registry.o size_for.o sizing.o state.o stats.o system.o \
+tlsf-y += $(addprefix kmod/arena/, alloc.o arena.o backing.o cache.o event.o free.o grow.o limits.o nmi.o \
+	payload.o realloc.o region.o registry.o size_for.o shrink.o state.o stats.o system.o \
 	walk.o work.o)
-tlsf-y += $(addprefix kmod/control/, debugfs.o override.o snapshot.o)
+tlsf-y += $(addprefix kmod/control/, debugfs.o leaks.o override.o snapshot.o)
 tlsf-y += $(addprefix kmod/control/netlink/, batch.o client.o describe.o family.o manage.o \
 	quota.o)
 

@@ -74,13 +74,24 @@ static inline void tlsf_shadow(const void *mem, size_t size, u8 value)
 
 typedef unsigned long (*tlsf_shrinker_fn)(struct shrinker *, struct shrink_control *);
 
-/* Empty regions cost nothing to make again, hence no seeks. */
+/*
+ * With these settings a scan comes only at reclaim's last two priorities, and for drop_caches.
+ * Lighter reclaim has cheaper pages to take, and idle regions go back within seconds anyway.
+ */
+#define TLSF_SHRINKER_SEEKS	(2 * DEFAULT_SEEKS)
+#define TLSF_SHRINKER_BATCH	LONG_MAX
+
 static inline struct shrinker *tlsf_shrinker_register(tlsf_shrinker_fn count, tlsf_shrinker_fn scan)
 {
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 7, 0)
 	static struct shrinker shrinker;
 
-	shrinker = (struct shrinker){ .count_objects = count, .scan_objects = scan };
+	shrinker = (struct shrinker){
+		.count_objects = count,
+		.scan_objects = scan,
+		.seeks = TLSF_SHRINKER_SEEKS,
+		.batch = TLSF_SHRINKER_BATCH,
+	};
 	return register_shrinker(&shrinker, "tlsf") ? NULL : &shrinker;
 #define shrinker_free unregister_shrinker
 #else
@@ -89,7 +100,8 @@ static inline struct shrinker *tlsf_shrinker_register(tlsf_shrinker_fn count, tl
 	if (shrinker) {
 		shrinker->count_objects = count;
 		shrinker->scan_objects = scan;
-		shrinker->seeks = 0;
+		shrinker->seeks = TLSF_SHRINKER_SEEKS;
+		shrinker->batch = TLSF_SHRINKER_BATCH;
 		shrinker_register(shrinker);
 	}
 	return shrinker;

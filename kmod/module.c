@@ -14,6 +14,7 @@ static int __init tlsf_init(void)
 	err = tlsf_arenas_init(tlsf_override);
 	if (err)
 		return err;
+	tlsf_leaks_init();
 	tlsf_debugfs_init();
 	err = tlsf_netlink_init();
 	if (err) {

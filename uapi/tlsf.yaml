@@ -466,11 +466,15 @@ attribute-sets:
       -
         name: failed-contended
         type: u64
-        doc: An NMI found the lock taken.
+        doc: An NMI found the lock taken, and no room in an NMI reserve.
       -
         name: failed-injected
         type: u64
         doc: fail-every asked for it.
+      -
+        name: metadata
+        type: u64
+        doc: Bytes that the arena costs beyond its capacity.
   -
     name: incident
     doc: An event or a failure. All but time are left out when zero or unknown.

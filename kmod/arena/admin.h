@@ -61,6 +61,7 @@ struct tlsf_arena_info {
 	size_t max_capacity;	/* the ceiling, plus the external regions */
 	size_t max_request;	/* no limits would let it serve a larger one */
 	size_t reserve_now;	/* the reserve in force */
+	size_t nmi_reserve;
 	bool pool;		/* every size, in each view, is of the memory that it manages */
 	size_t granule;		/* a pool's, or 0 */
 	bool external_only;	/* it takes no memory but its driver's, and has no limits to set */
@@ -137,6 +138,9 @@ struct tlsf_arena *tlsf_arena_next(unsigned long *id);
 
 /* Never 0. It changes whenever an arena appears or disappears. */
 unsigned int tlsf_registry_generation(void);
+
+/* What the ``metadata`` of an arena can come to, with every CPU using it. */
+size_t tlsf_max_metadata(const struct tlsf_limits *limits, unsigned int flags);
 
 /* The bytes of RAM that the kernel's own allocations can use. */
 size_t tlsf_kernel_ram(void);

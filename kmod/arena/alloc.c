@@ -8,6 +8,15 @@
 /* Free blocks that an exhaustive search tries with interrupts off. */
 #define TLSF_SEARCH_SLICE 8
 
+/* Grace periods that a sleeping request waits for, while others take what they free. */
+#define TLSF_GARBAGE_RETRIES 16
+
+/* As the page allocator does, never recurse from within reclaim. */
+static bool may_sleep(gfp_t gfp)
+{
+	return gfpflags_allow_blocking(gfp) && !(current->flags & PF_MEMALLOC);
+}
+
 static bool injected(struct tlsf_arena *arena)
 {
 	unsigned int every = READ_ONCE(arena->fail_every);
@@ -18,6 +27,8 @@ static bool injected(struct tlsf_arena *arena)
 /* Whether @request may go ahead. If not, it has been counted as misuse or failure. */
 bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request)
 {
+	if (tlsf_path(arena, throttled) && may_sleep(request->gfp))
+		tlsf_wait_for_garbage(arena);
 	if (request->gfp & TLSF_GFP_REFUSED)
 		tlsf_misuse(arena, "unsupported-gfp-flags", request->caller);
 	else if (!tlsf_arena_live(arena))
@@ -40,12 +51,6 @@ static __always_inline void count_alloc(struct tlsf_arena *arena, const struct t
 		arena->allocs++;
 		tlsf_check_watermarks(arena);
 	}
-}
-
-/* As the page allocator does, never recurse from within reclaim. */
-static bool may_sleep(gfp_t gfp)
-{
-	return gfpflags_allow_blocking(gfp) && !(current->flags & PF_MEMALLOC);
 }
 
 /* A request in the heap's terms. */
@@ -102,29 +107,58 @@ static struct tlsf_block *search(struct tlsf_arena *arena, const struct need *ne
 }
 
 /*
- * After the bounded attempt has failed: searches, flushes and grows, if the request may sleep.
- * Others may take what growth adds, so this goes on until the arena can grow no more. Only
- * then does it wait for a walk to end.
+ * Growth comes before a flush, which interrupts other CPUs, and a walk is waited for last.
+ * Others may take what growth adds, so each step goes on until it can add no more.
  */
-struct tlsf_block *tlsf_alloc_sleeping(struct tlsf_arena *arena, const struct tlsf_request *request)
+static struct tlsf_block *find_or_make_room(struct tlsf_arena *arena, const struct need *need)
 {
 	struct tlsf_block *block;
-	struct need need;
-	int err = 0;
 
-	if (!may_sleep(request->gfp))
-		return NULL;
-	need = need_of(arena, request);
-	block = search(arena, &need, false);
-	if (!block && arena->cpu) {
-		tlsf_caches_flush(arena);
-		block = search(arena, &need, false);
+	do
+		block = search(arena, need, false);
+	while (!block && !tlsf_grow(arena, need->room));
+	if (block)
+		return block;
+	tlsf_caches_flush(arena);
+	do
+		block = search(arena, need, false);
+	while (!block && !tlsf_make_way(arena, need->room));
+	return block ?: search(arena, need, true);
+}
+
+/* Whether @size would fit beside what is live. A free counts as pending until it is done. */
+static bool fits_without_pending(const struct tlsf_arena *arena, size_t size)
+{
+	size_t room = atomic_long_read_acquire(&arena->garbage.pending);
+
+	room += READ_ONCE(arena->heap.usable) - READ_ONCE(arena->heap.used);
+	return size <= room + READ_ONCE(arena->regions.headroom) && !tlsf_arena_frozen(arena);
+}
+
+static struct tlsf_block *alloc_sleeping(struct tlsf_arena *arena, const struct need *need)
+{
+	const atomic_long_t *pending = &arena->garbage.pending;
+
+	for (int retries = TLSF_GARBAGE_RETRIES;; retries--) {
+		bool had_pending = atomic_long_read(pending);
+		struct tlsf_block *block = find_or_make_room(arena, need);
+
+		if (block || !retries || !(had_pending || atomic_long_read(pending)) ||
+		    !fits_without_pending(arena, need->size))
+			return block;
+		tlsf_finish_frees(arena);
 	}
-	while (!block && !err && tlsf_could_grow(arena, need.room)) {
-		err = tlsf_grow(arena, need.room);
-		block = search(arena, &need, false);
-	}
-	return block ?: search(arena, &need, true);
+}
+
+/* After the bounded attempt has failed. @contended: it could not have the lock. */
+struct tlsf_block *tlsf_alloc_harder(struct tlsf_arena *arena, const struct tlsf_request *request,
+				     bool contended)
+{
+	struct need need = need_of(arena, request);
+
+	if (may_sleep(request->gfp))
+		return alloc_sleeping(arena, &need);
+	return contended || in_nmi() ? tlsf_nmi_alloc(arena, need.size, need.align) : NULL;
 }
 
 static enum tlsf_failure diagnose(struct tlsf_arena *arena, size_t size)
@@ -133,24 +167,36 @@ static enum tlsf_failure diagnose(struct tlsf_arena *arena, size_t size)
 	size_t free = READ_ONCE(heap->usable) - READ_ONCE(heap->used);
 	size_t garbage = tlsf_garbage_bytes(arena);
 
-	/* The small fragments of a full arena add up to a small request, but are not the cause. */
-	if (free >= max_t(size_t, size, READ_ONCE(heap->usable) / 16))
+	/* A full arena has small fragments too, but they are not the cause. */
+	if (free >= max_t(size_t, size, READ_ONCE(heap->usable) / 4))
 		return TLSF_FAIL_FRAGMENTED;
 	return garbage && free + garbage >= size ? TLSF_FAIL_GARBAGE : TLSF_FAIL_FULL;
+}
+
+/* An arena can run out before its low mark, or with headroom that is too small to use. */
+static void raise_low(struct tlsf_arena *arena)
+{
+	if (READ_ONCE(arena->regions.low) || !tlsf_lock(arena))
+		return;
+	if (!arena->regions.low && arena->heap.used > arena->heap.usable / 4 * 3)
+		tlsf_pass_low_mark(arena);
+	tlsf_unlock(arena);
 }
 
 /* Counts the failure, and has the worker make room. @contended: the lock could not be had. */
 void tlsf_alloc_failed(struct tlsf_arena *arena, const struct tlsf_request *request, bool contended)
 {
 	struct need need = need_of(arena, request);
-	enum tlsf_failure why = diagnose(arena, need.size);
+	enum tlsf_failure why = contended ? TLSF_FAIL_CONTENDED : diagnose(arena, need.size);
+	bool could_grow = need.room <= READ_ONCE(arena->regions.headroom);
 
-	if (contended) {
-		why = TLSF_FAIL_CONTENDED;
-	} else if (!may_sleep(request->gfp) && !tlsf_arena_frozen(arena)) {
-		if (need.room <= READ_ONCE(arena->regions.headroom))
-			why = TLSF_FAIL_RESERVE;
-		tlsf_want_room(arena, need.room);
+	if (!contended && !tlsf_arena_frozen(arena)) {
+		if (!could_grow)
+			raise_low(arena);
+		if (!may_sleep(request->gfp)) {
+			why = could_grow ? TLSF_FAIL_RESERVE : why;
+			tlsf_want_room(arena, need.room);
+		}
 	}
 	tlsf_failed(arena, why, request->size, request->caller);
 }
@@ -201,8 +247,8 @@ static noinline void *finish(struct tlsf_arena *arena, struct tlsf_block *tried,
 	struct tlsf_request request = { size, align, gfp | arena->gfp, caller };
 	struct tlsf_block *block = IS_ERR(tried) ? NULL : tried;
 
-	if (!block && gfpflags_allow_blocking(gfp))
-		block = tlsf_alloc_sleeping(arena, &request);
+	if (!block && (gfpflags_allow_blocking(gfp) || arena->nmi))
+		block = tlsf_alloc_harder(arena, &request, IS_ERR(tried));
 	if (!block) {
 		tlsf_alloc_failed(arena, &request, IS_ERR(tried));
 		return NULL;
@@ -305,13 +351,14 @@ static __always_inline void *alloc_fast(struct tlsf_arena *arena, size_t size, s
  * tlsf_alloc() - allocate a block
  * @arena: Where from.
  * @size: Bytes wanted, up to 1 GiB. The block is aligned to 8 bytes.
- * @gfp: If it allows sleeping, the call searches every free block, flushes the
- *	caches and grows the arena before it fails; otherwise it takes bounded
- *	time. %__GFP_ZERO is honoured. %__GFP_NOFAIL, %__GFP_ACCOUNT,
- *	%__GFP_THISNODE and zone flags are refused as misuse.
+ * @gfp: If it allows sleeping, the call searches every free block, grows the
+ *	arena, flushes the caches and waits for RCU frees before it fails;
+ *	otherwise it takes bounded time. %__GFP_ZERO is honoured. %__GFP_NOFAIL,
+ *	%__GFP_ACCOUNT, %__GFP_THISNODE and zone flags are refused as misuse.
  *
  * Context: Any, if @gfp does not allow sleeping: hard interrupts and raw
- * spinlock sections on PREEMPT_RT too. In an NMI it fails rather than wait.
+ * spinlock sections on PREEMPT_RT too. An NMI never waits for the arena's
+ * lock: it takes from the ``nmi_reserve``, or fails.
  * Return: A block that the caller owns, or NULL, also for a @size of 0.
  */
 notrace void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)

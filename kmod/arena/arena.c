@@ -14,9 +14,6 @@
 #define TLSF_ARENA_FLAGS (TLSF_ARENA_STRICT | TLSF_ARENA_ZERO | TLSF_ARENA_DMA | \
 			  TLSF_ARENA_NODE | TLSF_ARENA_USER | TLSF_ARENA_DEBUG)
 
-/* Live blocks of a debug arena that its destruction lists. */
-#define TLSF_LEAKS_SHOWN 10
-
 tlsf_override_fn tlsf_override_hook __ro_after_init;
 
 static atomic_t nr_arenas;	/* that have not been freed */
@@ -27,6 +24,7 @@ static void free_arena(struct work_struct *work)
 
 	tlsf_work_cancel(arena);
 	tlsf_caches_free(arena);
+	tlsf_nmi_destroy(arena);
 	kfree(arena);
 	if (atomic_dec_and_test(&nr_arenas))
 		wake_up_var(&nr_arenas);
@@ -102,7 +100,8 @@ const char *tlsf_config_error(const struct tlsf_arena_config *config)
 	if (config->flags & TLSF_ARENA_NODE &&
 	    (node >= MAX_NUMNODES || !node_state(node, N_NORMAL_MEMORY)))
 		return "that node has no memory that the kernel can use";
-	return tlsf_name_error(config->name) ?: tlsf_limits_error(&limits);
+	return tlsf_name_error(config->name) ?: tlsf_limits_error(&limits) ?:
+	       tlsf_nmi_error(config);
 }
 
 static void init_fields(struct tlsf_arena *arena, const struct tlsf_arena_config *config)
@@ -154,12 +153,25 @@ static int setup(struct tlsf_arena *arena, struct tlsf_arena_config config)
 	arena->fail_every = apply_overrides(&config, arena->external_only);
 	limits = limits_of(&config);
 	init_fields(arena, &config);
-	return tlsf_caches_create(arena) ?: tlsf_limits_init(arena, &limits) ?:
-	       tlsf_register_name(arena);
+	return tlsf_caches_create(arena) ?: tlsf_nmi_create(arena, config.nmi_reserve) ?:
+	       tlsf_limits_init(arena, &limits) ?: tlsf_register_name(arena);
+}
+
+/* Netlink, whose arenas are our own, tells its client instead. */
+static void log_name_holder(const char *name, const char *owner)
+{
+	struct tlsf_arena *holder = tlsf_arena_find(name);
+
+	if (!holder)
+		return;
+	if (strcmp(owner, KBUILD_MODNAME))
+		pr_warn_ratelimited("%s cannot create an arena: the name %s is held by %s\n", owner,
+				    name, holder->owner);
+	tlsf_arena_unref(holder);
 }
 
 static struct tlsf_arena *do_create(const struct tlsf_arena_config *config, const char *owner,
-				    bool managed)
+				    const struct device *dev)
 {
 	const char *why = config ? tlsf_config_error(config) : "no configuration";
 	struct tlsf_arena *arena;
@@ -169,14 +181,16 @@ static struct tlsf_arena *do_create(const struct tlsf_arena_config *config, cons
 		pr_warn_ratelimited("%s cannot create an arena: %s\n", owner, why);
 		return ERR_PTR(-EINVAL);
 	}
-	if (tlsf_name_taken(config->name))
+	if (tlsf_name_taken(config->name)) {
+		log_name_holder(config->name, owner);
 		return ERR_PTR(-EEXIST);
+	}
 	arena = kzalloc(sizeof(*arena), GFP_KERNEL);
 	if (!arena)
 		return ERR_PTR(-ENOMEM);
 	atomic_inc(&nr_arenas);
 	strscpy(arena->owner, owner, sizeof(arena->owner));
-	arena->managed = managed;
+	arena->device = dev;
 	err = setup(arena, *config);
 	if (err) {
 		teardown(arena);
@@ -184,15 +198,13 @@ static struct tlsf_arena *do_create(const struct tlsf_arena_config *config, cons
 	}
 	tlsf_notify(arena, TLSF_EV_CREATED, 0);
 	tlsf_publish(arena, true);
-	if (arena->regions.limits.reserve)
-		tlsf_kick(arena, TLSF_JOB_REFILL);
 	return arena;
 }
 
 /* Use tlsf_arena_create(). */
 struct tlsf_arena *__tlsf_arena_create(const struct tlsf_arena_config *config, const char *owner)
 {
-	return do_create(config, owner, false);
+	return do_create(config, owner, NULL);
 }
 EXPORT_SYMBOL_GPL(__tlsf_arena_create);
 
@@ -213,36 +225,52 @@ static void destroy_action(void *arena)
 	tlsf_arena_destroy(arena);
 }
 
-/* Use devm_tlsf_arena_create(). */
-struct tlsf_arena *__devm_tlsf_arena_create(struct device *dev,
-					    const struct tlsf_arena_config *asked,
+static bool named_by_another(const char *name, const struct device *dev)
+{
+	struct tlsf_arena *holder = tlsf_arena_find(name);
+	bool own = holder && holder->device == dev;
+
+	if (holder)
+		tlsf_arena_unref(holder);
+	return !own && tlsf_name_taken(name);
+}
+
+/* Devices on different buses can have one name. A device's second arena needs its own. */
+static struct tlsf_arena *create_for_device(struct device *dev, struct tlsf_arena_config config,
 					    const char *owner)
 {
 	char name[TLSF_ARENA_NAME_MAX + 1];
-	struct tlsf_arena_config config;
-	struct tlsf_arena *arena;
 
-	if (asked && !asked->name) {
-		config = *asked;
-		config.name = tlsf_name_from(name, dev_name(dev));
-		if (!(config.flags & TLSF_ARENA_NODE) && dev_to_node(dev) != NUMA_NO_NODE) {
-			config.flags |= TLSF_ARENA_NODE;
-			config.node = nearest_normal_node(dev_to_node(dev));
-		}
-		asked = &config;
+	if (!(config.flags & TLSF_ARENA_NODE) && dev_to_node(dev) != NUMA_NO_NODE) {
+		config.flags |= TLSF_ARENA_NODE;
+		config.node = nearest_normal_node(dev_to_node(dev));
 	}
-	arena = do_create(asked, owner, true);
+	for (unsigned int nth = 1;; nth++) {
+		struct tlsf_arena *arena;
+
+		config.name = tlsf_name_from(name, dev_name(dev), nth);
+		if (named_by_another(name, dev))
+			continue;
+		arena = do_create(&config, owner, dev);
+		if (arena != ERR_PTR(-EEXIST) || !named_by_another(name, dev))
+			return arena;
+	}
+}
+
+/* Use devm_tlsf_arena_create(). */
+struct tlsf_arena *__devm_tlsf_arena_create(struct device *dev,
+					    const struct tlsf_arena_config *config,
+					    const char *owner)
+{
+	struct tlsf_arena *arena = config && !config->name ?
+					   create_for_device(dev, *config, owner) :
+					   do_create(config, owner, dev);
+
 	if (!IS_ERR(arena) && devm_add_action_or_reset(dev, destroy_action, arena))
 		return ERR_PTR(-ENOMEM);
 	return arena;
 }
 EXPORT_SYMBOL_GPL(__devm_tlsf_arena_create);
-
-static void finish_frees(struct tlsf_arena *arena)
-{
-	tlsf_free_retired(arena);
-	tlsf_free_deferred(arena);
-}
 
 /* Blocks that are dropped count as freed, so that allocs - frees stays the live ones. */
 static void drop_all(struct tlsf_arena *arena)
@@ -251,6 +279,7 @@ static void drop_all(struct tlsf_arena *arena)
 
 	tlsf_caches_forget(arena);
 	tlsf_close_all(arena);
+	tlsf_nmi_reset(arena);
 	atomic_long_set(&arena->garbage.potential, 0);
 	atomic_long_set(&arena->garbage.pending, 0);	/* any behind a broken link */
 	tlsf_regions_rebuild(arena);
@@ -275,7 +304,7 @@ void tlsf_arena_reset(struct tlsf_arena *arena)
 	tlsf_arena_ref(arena);
 	scoped_guard(rwsem_write, &arena->users) {
 		tlsf_notify(arena, TLSF_EV_EVICT, 0);
-		finish_frees(arena);
+		tlsf_finish_frees(arena);
 		with_walks_excluded(arena, drop_all);
 	}
 	tlsf_arena_unref(arena);
@@ -285,14 +314,15 @@ EXPORT_SYMBOL_GPL(tlsf_arena_reset);
 /**
  * tlsf_arena_trim() - give back the empty regions above an arena's size
  * @arena: The arena. Pending frees are finished and the caches flushed first.
- *	A reserve that was configured stays.
+ *	A reserve that was configured stays. Failures that the arena remembers are
+ *	forgotten.
  *
  * Context: May sleep.
  * Return: The bytes given back.
  */
 size_t tlsf_arena_trim(struct tlsf_arena *arena)
 {
-	finish_frees(arena);
+	tlsf_finish_frees(arena);
 	tlsf_caches_flush(arena);
 	return tlsf_to_user(arena, tlsf_shrink(arena));
 }
@@ -306,42 +336,22 @@ static void refuse_users(struct tlsf_arena *arena)
 	guard(tlsf_noio)(&arena->regions.lock);
 	tlsf_advance(arena, TLSF_CLOSING);
 	tlsf_regions_set_limits(arena, &arena->regions.limits);
-	smp_mb();	/* pairs with tlsf_free_potential() */
+	smp_mb();	/* pairs with tlsf_free_potential() and tlsf_nmi_free() */
 }
 
-struct leak_report {
-	const char *name;
-	unsigned int shown;
-};
-
-static int log_leak(const struct tlsf_extent *extent, void *ctx)
-{
-	struct leak_report *report = ctx;
-
-	if (!extent->caller)
-		return 0;
-	pr_warn("%s: %zu bytes from %pS\n", report->name, extent->requested,
-		(void *)extent->caller);
-	return ++report->shown == TLSF_LEAKS_SHOWN;
-}
-
-/* The bytes that somebody still holds. The heap's own account says, and not the statistics. */
 static size_t live_bytes(struct tlsf_arena *arena)
 {
 	guard(tlsf_lock)(arena);
-	return arena->heap.used - atomic_long_read(&arena->frozen.stranded);
+	return tlsf_held_bytes(arena);
 }
 
 static void report_leaks(struct tlsf_arena *arena, size_t live)
 {
-	struct leak_report report = { arena->name };
 	struct tlsf_stats stats;
 
 	tlsf_arena_stats(arena, &stats);
 	pr_warn("%s: destroyed with %llu live blocks, %zu bytes; its pages stay until they are freed\n",
 		arena->name, stats.allocs - stats.frees, tlsf_to_user(arena, live));
-	if (arena->flags & TLSF_ARENA_DEBUG)
-		tlsf_arena_walk(arena, log_leak, &report);
 }
 
 /**
@@ -363,7 +373,7 @@ void tlsf_arena_destroy(struct tlsf_arena *arena)
 	if (IS_ERR_OR_NULL(arena))
 		return;
 	refuse_users(arena);
-	finish_frees(arena);
+	tlsf_finish_frees(arena);
 	tlsf_caches_flush(arena);
 	tlsf_arena_collect(arena, NULL, NULL);
 	if (tlsf_capacity(arena) > arena->regions.own_bytes)

@@ -222,6 +222,18 @@ void tlsf_backing_free(struct tlsf_backing *backing)
 	call_rcu(&backing->rcu, free_backing);
 }
 
+/* What @backing costs beyond its size: its records, and the unused end of its memory. */
+size_t tlsf_backing_metadata(const struct tlsf_backing *backing)
+{
+	size_t pages = backing->slab ? roundup_pow_of_two(backing->nr_pages) : backing->nr_pages;
+	size_t bytes = kmalloc_size_roundup(sizeof(*backing));
+
+	if (backing->pages)
+		bytes += backing->nr_pages * sizeof(*backing->pages) + pages * PAGE_SIZE -
+			 backing->size;
+	return bytes;
+}
+
 /* Has kmemleak take the pointers in these pages as references. */
 void tlsf_backing_scan(struct tlsf_backing *backing)
 {

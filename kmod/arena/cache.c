@@ -366,6 +366,17 @@ void tlsf_caches_flush(struct tlsf_arena *arena)
 	each_cache(arena, flush);
 }
 
+static void flush_unless_isolated(struct tlsf_arena *arena, struct tlsf_cpu *cpu, unsigned int nr)
+{
+	if (tlsf_is_housekeeping(nr))
+		flush(arena, cpu, nr);
+}
+
+void tlsf_caches_flush_housekeeping(struct tlsf_arena *arena)
+{
+	each_cache(arena, flush_unless_isolated);
+}
+
 void tlsf_caches_verify(struct tlsf_arena *arena)
 {
 	each_cache(arena, verify);

@@ -127,6 +127,7 @@ void tlsf_caches_free(struct tlsf_arena *arena);
 
 /* These send an IPI to each CPU whose cache is in use. */
 void tlsf_caches_flush(struct tlsf_arena *arena);
+void tlsf_caches_flush_housekeeping(struct tlsf_arena *arena);
 void tlsf_cache_flush_cpu(struct tlsf_arena *arena, unsigned int nr);
 void tlsf_caches_verify(struct tlsf_arena *arena);
 

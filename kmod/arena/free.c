@@ -22,7 +22,7 @@ static void add_pending(struct tlsf_arena *arena, struct tlsf_block *block,
 {
 	guard(preempt)();
 	tlsf_shadow(node, sizeof(*node), TLSF_SHADOW_OPEN);
-	tlsf_set_use(&arena->heap, block, TLSF_PENDING);
+	tlsf_set_use(tlsf_heap_of(arena, tlsf_payload(block)), block, TLSF_PENDING);
 	atomic_long_add(tlsf_size(block), &arena->garbage.pending);
 	node->block = block;
 	if (llist_add(&node->node, &pending->list))
@@ -95,11 +95,14 @@ void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block)
 		free_to_heap(arena, block, 0);
 }
 
-/* Frees a live block straight to the heap. */
-void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block)
+/* Frees a live block straight to the heap, or to the NMI reserve. */
+void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller)
 {
-	tlsf_payload_close(arena, block, _RET_IP_);
-	free_to_heap(arena, block, 0);
+	tlsf_payload_close(arena, block, caller);
+	if (tlsf_in_nmi_reserve(arena, tlsf_payload(block)))
+		tlsf_nmi_free(arena, block, caller);
+	else
+		free_to_heap(arena, block, caller);
 }
 
 static noinline __cold void refuse_free(struct tlsf_arena *arena, const void *ptr,
@@ -108,7 +111,8 @@ static noinline __cold void refuse_free(struct tlsf_arena *arena, const void *pt
 	tlsf_word_t state;
 
 	if (ptr)
-		tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state) ?: TLSF_SHARED,
+		tlsf_misused(arena,
+			     tlsf_check_sole(tlsf_heap_of(arena, ptr), ptr, &state) ?: TLSF_SHARED,
 			     caller);
 }
 
@@ -116,21 +120,25 @@ static noinline __cold void refuse_free(struct tlsf_arena *arena, const void *pt
 static __always_inline bool is_sole_holder(struct tlsf_arena *arena, const void *ptr, size_t *size,
 					   unsigned long caller)
 {
-	if (tlsf_is_sole(&arena->heap, ptr, size))
+	if (tlsf_is_sole(tlsf_heap_of(arena, ptr), ptr, size))
 		return true;
 	refuse_free(arena, ptr, caller);
 	return false;
 }
 
-/* @size is the block's if the caller has checked @ptr, and otherwise 0. */
+/* @size is the block's if the caller has found @ptr to be a block of the heap, and otherwise 0. */
 noinline void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t size,
 			     unsigned long caller)
 {
 	struct tlsf_block *block = tlsf_block_of(ptr);
 	struct tlsf_cpu *cpu;
 
-	if (!size && !is_sole_holder(arena, ptr, &size, caller))
-		return;
+	if (!size) {
+		if (!is_sole_holder(arena, ptr, &size, caller))
+			return;
+		if (tlsf_in_nmi_reserve(arena, ptr))
+			return tlsf_free_uncached(arena, block, caller);
+	}
 	tlsf_payload_close(arena, block, caller);
 	cpu = cache_for(arena, block, size);
 	if (!cpu)
@@ -138,6 +146,14 @@ noinline void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t s
 	if (!tlsf_cpu_free(cpu, tlsf_freed(&arena->heap, ptr, size)))
 		return free_missed(arena, ptr, cpu, caller);
 	tlsf_cpu_put(cpu);
+}
+
+static void free_checked(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller)
+{
+	if (tlsf_in_nmi_reserve(arena, tlsf_payload(block)))
+		tlsf_free_uncached(arena, block, caller);
+	else
+		tlsf_free_slow(arena, tlsf_payload(block), tlsf_size(block), caller);
 }
 
 /**
@@ -181,7 +197,7 @@ EXPORT_SYMBOL_GPL(tlsf_free);
 void tlsf_get(struct tlsf_arena *arena, const void *ptr)
 {
 	if (!tlsf_arena_frozen(arena))
-		tlsf_misused(arena, tlsf_ref(&arena->heap, ptr), _RET_IP_);
+		tlsf_misused(arena, tlsf_ref(tlsf_heap_of(arena, ptr), ptr), _RET_IP_);
 }
 EXPORT_SYMBOL_GPL(tlsf_get);
 
@@ -198,10 +214,11 @@ bool tlsf_put(struct tlsf_arena *arena, const void *ptr)
 	bool last;
 
 	if (!ptr || tlsf_arena_frozen(arena) ||
-	    tlsf_misused(arena, tlsf_unref(&arena->heap, ptr, &last), _RET_IP_) || !last)
+	    tlsf_misused(arena, tlsf_unref(tlsf_heap_of(arena, ptr), ptr, &last), _RET_IP_) ||
+	    !last)
 		return false;
 	smp_acquire__after_ctrl_dep();	/* pairs with the other holders' cmpxchg */
-	tlsf_free_slow(arena, ptr, tlsf_size(tlsf_block_of(ptr)), _RET_IP_);
+	free_checked(arena, tlsf_block_of(ptr), _RET_IP_);
 	return true;
 }
 EXPORT_SYMBOL_GPL(tlsf_put);
@@ -229,12 +246,20 @@ void tlsf_free_potential(struct tlsf_arena *arena, const void *ptr)
 	guard(preempt)();		/* as in add_pending() */
 	atomic_long_add(size, &arena->garbage.potential);
 	smp_mb__after_atomic();		/* a collector that finds it subtracts it */
-	tlsf_set_use(&arena->heap, block, TLSF_GARBAGE);
+	tlsf_set_use(tlsf_heap_of(arena, ptr), block, TLSF_GARBAGE);
 	smp_mb();			/* a destroy finds the block, or we find the destroy */
 	if (!tlsf_arena_live(arena))
 		tlsf_kick(arena, TLSF_JOB_RCU);
 }
 EXPORT_SYMBOL_GPL(tlsf_free_potential);
+
+/* Several CPUs can retire blocks faster than one worker frees them. Beyond this, they help. */
+static bool too_much_pending(const struct tlsf_arena *arena)
+{
+	size_t limit = max_t(size_t, READ_ONCE(arena->regions.limits.size) / 16, SZ_4M);
+
+	return atomic_long_read(&arena->garbage.pending) > limit;
+}
 
 /* Use tlsf_free_rcu(). */
 void __tlsf_free_rcu(struct tlsf_arena *arena, const void *ptr, size_t head_offset)
@@ -245,10 +270,11 @@ void __tlsf_free_rcu(struct tlsf_arena *arena, const void *ptr, size_t head_offs
 	if (!is_sole_holder(arena, ptr, &size, _RET_IP_) || tlsf_arena_frozen(arena))
 		return;
 	if (unlikely(head_offset + sizeof(struct rcu_head) > tlsf_usable(arena, block)))
-		tlsf_misuse(arena, "rcu-head-outside-block", _RET_IP_);
-	else
-		add_pending(arena, block, tlsf_payload(block) + head_offset,
-			    &arena->garbage.retired, TLSF_JOB_RCU);
+		return tlsf_misuse(arena, "rcu-head-outside-block", _RET_IP_);
+	if (unlikely(too_much_pending(arena)))
+		tlsf_throttle(arena, true);
+	add_pending(arena, block, tlsf_payload(block) + head_offset, &arena->garbage.retired,
+		    TLSF_JOB_RCU);
 }
 EXPORT_SYMBOL_GPL(__tlsf_free_rcu);
 
@@ -267,9 +293,9 @@ static struct tlsf_block *next_pending(struct tlsf_arena *arena, struct llist_no
 
 	if (!*next)
 		return NULL;
-	if (within_heap(&arena->heap, *next) &&
+	if (within_heap(tlsf_heap_of(arena, *next), *next) &&
 	    !copy_from_kernel_nofault(&node, *next, sizeof(node)))
-		tlsf_check_live(&arena->heap, tlsf_payload(node.block), &state);
+		tlsf_check_live(tlsf_heap_of(arena, *next), tlsf_payload(node.block), &state);
 	if (tlsf_use(state) != TLSF_PENDING) {
 		tlsf_freeze(arena, TLSF_BAD_LINK);
 		return NULL;
@@ -284,7 +310,7 @@ static void free_pending(struct tlsf_arena *arena, struct tlsf_pending *pending,
 	struct llist_node *next;
 	struct tlsf_block *block;
 
-	guard(mutex)(&pending->lock);
+	lockdep_assert_held(&pending->lock);
 	next = llist_del_all(&pending->list);
 	if (next && retired)
 		synchronize_rcu();
@@ -292,7 +318,7 @@ static void free_pending(struct tlsf_arena *arena, struct tlsf_pending *pending,
 		size_t size = tlsf_size(block);
 
 		if (retired) {
-			tlsf_free_slow(arena, tlsf_payload(block), size, _THIS_IP_);
+			free_checked(arena, block, _THIS_IP_);
 		} else {
 			tlsf_untrack(arena, block);
 			tlsf_shadow(tlsf_payload(block), size - TLSF_HEADER, TLSF_SHADOW_FREED);
@@ -301,14 +327,32 @@ static void free_pending(struct tlsf_arena *arena, struct tlsf_pending *pending,
 		atomic_long_sub(size, &arena->garbage.pending);
 		cond_resched();
 	}
+	if (!too_much_pending(arena))
+		tlsf_throttle(arena, false);
 }
 
 void tlsf_free_deferred(struct tlsf_arena *arena)
 {
+	guard(mutex)(&arena->garbage.deferred.lock);
 	free_pending(arena, &arena->garbage.deferred, false);
 }
 
 void tlsf_free_retired(struct tlsf_arena *arena)
 {
+	guard(mutex)(&arena->garbage.retired.lock);
 	free_pending(arena, &arena->garbage.retired, true);
+}
+
+void tlsf_finish_frees(struct tlsf_arena *arena)
+{
+	tlsf_free_retired(arena);
+	tlsf_free_deferred(arena);
+}
+
+/* For a throttled arena: waits for the batch in progress, and frees the next if that is large. */
+void tlsf_wait_for_garbage(struct tlsf_arena *arena)
+{
+	guard(mutex)(&arena->garbage.retired.lock);
+	if (too_much_pending(arena))
+		free_pending(arena, &arena->garbage.retired, true);
 }

@@ -25,6 +25,7 @@
 #include <linux/llist.h>
 #include <linux/mutex.h>
 #include <linux/rwsem.h>
+#include <linux/sched/isolation.h>
 #include <linux/sched/mm.h>
 #include <linux/workqueue.h>
 
@@ -70,8 +71,9 @@ struct tlsf_paths {
 	size_t fast_request;	/* the largest that the inline hits take; */
 	size_t fast_block;	/* 0 sends everything to the slow paths */
 	bool caching;
-	bool refusing;		/* a request may be refused without asking the heap */
+	bool refusing;		/* a request may be refused, or held up, on entry */
 	bool plain;		/* not that, and it needs no padding */
+	bool throttled;		/* callers that may sleep wait for pending frees first */
 };
 
 /* The blocks that were freed to a frozen arena, which cannot mark them. Written by state.c. */
@@ -140,17 +142,50 @@ struct tlsf_regions {
 	size_t count;
 	size_t own_bytes;		/* the capacity that is not external */
 	size_t peak_capacity;
+	size_t metadata;		/* what the regions cost beyond their sizes */
+	u64 grows, shrinks;
 	size_t headroom;		/* the largest free block that growth could make */
 	size_t reserve;			/* in force: 0 if it cannot grow */
 	size_t low_mark;		/* @low changes when use passes this */
 	bool low;
 };
 
-/* Written by sizing.c. */
-struct tlsf_sizing {
-	size_t wanted;			/* the free block that a failed request needed */
-	size_t peak_used;		/* before the heap's peak was last restarted */
-	u64 grows, shrinks;
+/* What failed requests have asked of the refill thread. Written by grow.c, in any context. */
+struct tlsf_shortage {
+	size_t wanted;			/* the largest free block that growth can make for them */
+	size_t blocked;			/* the largest that it cannot */
+	atomic_long_t missed;		/* all that they wanted together */
+	size_t own_bytes;		/* what the arena had at the latest failure, */
+	size_t level;			/* and what it would have had in use without it */
+};
+
+/* What the load has needed. Written by shrink.c, under regions.lock. */
+struct tlsf_demand {
+	size_t peaks[2];		/* the most in use in the last interval, and the one before */
+	size_t peak_used;		/* and in any; under the arena's lock */
+	size_t cached;			/* at the end of the last */
+
+	/* After a failure. */
+	size_t kept;			/* the capacity that stays */
+	size_t too_small;		/* the capacity that failed, */
+	size_t level;			/* at this much in use */
+	size_t period_peak;
+	unsigned long period_end;
+
+	/* Pauses of the caches. */
+	unsigned int paused;		/* intervals left */
+	unsigned int backoff, wait;	/* intervals from one pause to the next; those left */
+	size_t settled;			/* the capacity after the last */
+};
+
+/* Written by nmi.c. */
+struct tlsf_nmi_reserve {
+	struct gen_pool *map;
+	struct tlsf_backing *backing;
+	void *start;
+	size_t size;
+	atomic_long_t used, allocs, frees;
+	struct tlsf_heap heap;		/* only its bounds and its key are used */
 };
 
 /* Frees that have to wait. Written by free.c. */
@@ -210,7 +245,8 @@ struct tlsf_arena {
 
 	struct tlsf_caches caches;
 	struct tlsf_regions regions;
-	struct tlsf_sizing sizing;
+	struct tlsf_shortage shortage;
+	struct tlsf_demand demand;
 	struct tlsf_garbage garbage;
 	struct tlsf_frozen frozen;
 	struct tlsf_events events;
@@ -219,11 +255,12 @@ struct tlsf_arena {
 	struct rcu_work free_work;
 
 	/* Constant. */
+	struct tlsf_nmi_reserve *nmi;	/* or NULL */
 	size_t granule;			/* a pool's, or 0 */
 	struct tlsf_shape shape;
 	int node;
 	bool external_only;		/* its driver wants no memory but what it adds itself */
-	bool managed;			/* by a device, which destroys it */
+	const struct device *device;	/* that destroys it, or NULL; only compared */
 	char name[TLSF_ARENA_NAME_MAX + 1];
 	char owner[MODULE_NAME_LEN];
 };
@@ -275,11 +312,37 @@ static inline size_t tlsf_least_region(const struct tlsf_arena *arena)
 	return arena->shape.overhead + TLSF_MIN_BLOCK;
 }
 
+static __always_inline bool tlsf_in_nmi_reserve(const struct tlsf_arena *arena, const void *ptr)
+{
+	return unlikely(arena->nmi) && (size_t)(ptr - arena->nmi->start) < arena->nmi->size;
+}
+
+/* The heap against which to check @ptr. */
+static __always_inline struct tlsf_heap *tlsf_heap_of(struct tlsf_arena *arena, const void *ptr)
+{
+	return tlsf_in_nmi_reserve(arena, ptr) ? &arena->nmi->heap : &arena->heap;
+}
+
+/* The bytes that somebody still holds. The heap's own account says, and not the statistics. */
+static inline size_t tlsf_held_bytes(const struct tlsf_arena *arena)
+{
+	lockdep_assert_held(&arena->lock);
+	return arena->heap.used - atomic_long_read(&arena->frozen.stranded) +
+	       (arena->nmi ? atomic_long_read(&arena->nmi->used) : 0);
+}
+
 /* The bytes that are neither in use nor reusable yet. */
 static inline size_t tlsf_garbage_bytes(const struct tlsf_arena *arena)
 {
 	return atomic_long_read(&arena->garbage.potential) +
 	       atomic_long_read(&arena->garbage.pending);
+}
+
+/* Whether @cpu is one of those that an unbound workqueue has. */
+static inline bool tlsf_is_housekeeping(unsigned int cpu)
+{
+	guard(rcu)();
+	return housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) && housekeeping_test_cpu(cpu, HK_TYPE_WQ);
 }
 
 /* An irq_work stands between, because no thread can be woken from an NMI. */
@@ -339,6 +402,7 @@ size_t tlsf_backing_affordable(const struct tlsf_arena *arena);
 struct tlsf_backing *tlsf_backing_alloc(struct tlsf_arena *arena, size_t size);
 struct tlsf_backing *tlsf_backing_wrap(void *mem, size_t size);
 void tlsf_backing_free(struct tlsf_backing *backing);
+size_t tlsf_backing_metadata(const struct tlsf_backing *backing);
 void tlsf_backing_scan(struct tlsf_backing *backing);
 struct tlsf_backing *tlsf_backing_find(const struct tlsf_arena *arena, const void *address);
 bool tlsf_is_external(const struct tlsf_arena *arena, const void *address);
@@ -350,6 +414,7 @@ void tlsf_unlock_slow(struct tlsf_arena *arena) __releases(&arena->lock);
 void tlsf_advance(struct tlsf_arena *arena, enum tlsf_state state);
 void tlsf_freeze(struct tlsf_arena *arena, enum tlsf_status why);
 void tlsf_thaw(struct tlsf_arena *arena);
+void tlsf_throttle(struct tlsf_arena *arena, bool throttled);
 void tlsf_frozen_prepare(struct tlsf_arena *arena);
 void __cold tlsf_free_frozen(struct tlsf_arena *arena, struct tlsf_block *block,
 			     unsigned long caller);
@@ -427,12 +492,27 @@ DEFINE_CLASS(tlsf_noio, struct tlsf_noio,
 
 /* payload.c and cache.c come next, and have headers of their own. */
 
+/* nmi.c. The last three work in any context. */
+const char *tlsf_nmi_error(const struct tlsf_arena_config *config);
+int tlsf_nmi_create(struct tlsf_arena *arena, size_t size);
+void tlsf_nmi_destroy(struct tlsf_arena *arena);
+void tlsf_nmi_reset(struct tlsf_arena *arena);
+struct tlsf_block *tlsf_nmi_isolate(struct tlsf_arena *arena, size_t *offset);
+struct tlsf_block *tlsf_nmi_alloc(struct tlsf_arena *arena, size_t size, size_t align);
+void tlsf_nmi_free(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller);
+void tlsf_nmi_count(const struct tlsf_arena *arena, struct tlsf_stats *stats);
+
 /* region.c. These need regions.lock. */
 size_t tlsf_reserve_at(const struct tlsf_arena *arena, size_t capacity);
 void tlsf_regions_set_limits(struct tlsf_arena *arena, const struct tlsf_limits *limits);
 enum tlsf_status tlsf_region_insert(struct tlsf_arena *arena, struct tlsf_backing *backing);
 enum tlsf_status tlsf_region_extract(struct tlsf_arena *arena, struct tlsf_backing *backing,
 				     size_t reserve);
+bool tlsf_region_is_empty(struct tlsf_arena *arena, const struct tlsf_backing *backing);
+bool tlsf_region_replace(struct tlsf_arena *arena, struct tlsf_backing *old,
+			 struct tlsf_backing *new);
+void tlsf_count_growth(struct tlsf_arena *arena, size_t size);
+void tlsf_release_region(struct tlsf_arena *arena, struct tlsf_backing *backing);
 void tlsf_region_dispose(struct tlsf_backing *backing);
 void tlsf_regions_rebuild(struct tlsf_arena *arena);
 void tlsf_regions_return_external(struct tlsf_arena *arena);
@@ -460,27 +540,32 @@ static inline size_t tlsf_ceiling(const struct tlsf_limits *limits)
 	return max(limits->size, limits->max_size);
 }
 
-/* sizing.c. The first two work in any context. */
-bool tlsf_could_grow(const struct tlsf_arena *arena, size_t size);
+/* shrink.c */
+#define TLSF_SHRINK_INTERVAL HZ
+
+void tlsf_remember_failure(struct tlsf_arena *arena, size_t too_small, size_t level);
+bool tlsf_shrink_idle(struct tlsf_arena *arena);
+size_t tlsf_shrink(struct tlsf_arena *arena);
+size_t tlsf_reclaimable(struct tlsf_arena *arena);
+size_t tlsf_shrink_for_reclaim(struct tlsf_arena *arena);
+
+/* grow.c. The first works in any context. */
 void tlsf_want_room(struct tlsf_arena *arena, size_t size);
 int tlsf_grow(struct tlsf_arena *arena, size_t size);
+int tlsf_make_way(struct tlsf_arena *arena, size_t size);
 int tlsf_refill(struct tlsf_arena *arena);
-void tlsf_count_growth(struct tlsf_arena *arena, size_t size);
-void tlsf_release_region(struct tlsf_arena *arena, struct tlsf_backing *backing);
-size_t tlsf_surplus(struct tlsf_arena *arena);
-size_t tlsf_shrink(struct tlsf_arena *arena);
-size_t tlsf_shrink_for_reclaim(struct tlsf_arena *arena);
-bool tlsf_shrink_idle(struct tlsf_arena *arena);
 
 /* limits.c */
 int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits);
 
-/* free.c. All but the last two work in any context. */
+/* free.c. All but the last four work in any context. */
 void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t size, unsigned long caller);
 void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block);
-void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block);
+void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller);
 void tlsf_free_deferred(struct tlsf_arena *arena);
 void tlsf_free_retired(struct tlsf_arena *arena);
+void tlsf_finish_frees(struct tlsf_arena *arena);
+void tlsf_wait_for_garbage(struct tlsf_arena *arena);
 
 /* alloc.c */
 struct tlsf_request;
@@ -488,8 +573,8 @@ struct tlsf_request;
 void *tlsf_alloc_slow(struct tlsf_arena *arena, size_t size, gfp_t gfp, unsigned long caller,
 		      size_t align);
 bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request);
-struct tlsf_block *tlsf_alloc_sleeping(struct tlsf_arena *arena,
-				       const struct tlsf_request *request);
+struct tlsf_block *tlsf_alloc_harder(struct tlsf_arena *arena, const struct tlsf_request *request,
+				     bool contended);
 void tlsf_alloc_failed(struct tlsf_arena *arena, const struct tlsf_request *request,
 		       bool contended);
 
@@ -506,7 +591,7 @@ void tlsf_work_init(struct tlsf_arena *arena, work_func_t release);
 void tlsf_work_cancel(struct tlsf_arena *arena);
 
 /* registry.c */
-const char *tlsf_name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text);
+const char *tlsf_name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text, unsigned int nth);
 bool tlsf_name_taken(const char *name);
 int tlsf_register_name(struct tlsf_arena *arena);
 void tlsf_unregister_name(struct tlsf_arena *arena);

@@ -74,8 +74,7 @@ static void insert_all(struct tlsf_arena *arena, struct list_head *aside, bool i
 	}
 }
 
-/* Gives a new arena its limits and its first regions. */
-int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
+static int init_floor(struct tlsf_arena *arena, const struct tlsf_limits *limits)
 {
 	struct tlsf_limits whole_limits = rounded(arena, limits);
 	LIST_HEAD(fresh);
@@ -90,6 +89,12 @@ int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
 	insert_all(arena, &fresh, false);
 	tlsf_regions_set_limits(arena, &whole_limits);
 	return 0;
+}
+
+/* Gives a new arena its limits, its first regions and the reserve that it asks for. */
+int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
+{
+	return init_floor(arena, limits) ?: limits->reserve ? tlsf_refill(arena) : 0;
 }
 
 static void set_empty_regions_aside(struct tlsf_arena *arena, struct list_head *aside)

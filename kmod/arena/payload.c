@@ -157,7 +157,7 @@ static void have_all_scanned(struct tlsf_arena *arena)
 /*
  * Kmemleak allocates, so it can be told only of blocks from preemptible context.
  * Without CONFIG_PREEMPT_COUNT, nothing but @gfp shows that.
- * Memory that the caller gave is, or may be, an object already.
+ * Memory that the caller gave may be an object already, and the NMI reserve is scanned whole.
  */
 static void track(struct tlsf_arena *arena, const void *ptr, size_t size, gfp_t gfp)
 {
@@ -165,7 +165,7 @@ static void track(struct tlsf_arena *arena, const void *ptr, size_t size, gfp_t 
 		return;
 	if (!gfpflags_allow_blocking(gfp) && !preemptible())
 		have_all_scanned(arena);
-	else if (!tlsf_is_external(arena, ptr))
+	else if (!tlsf_is_external(arena, ptr) && !tlsf_in_nmi_reserve(arena, ptr))
 		kmemleak_alloc(ptr, size, 1, gfp & ~__GFP_ZERO);
 }
 

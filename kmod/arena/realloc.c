@@ -19,7 +19,7 @@ static __always_inline bool begin(struct tlsf_arena *arena, struct change *chang
 {
 	tlsf_word_t state;
 
-	if (tlsf_misused(arena, tlsf_check_sole(&arena->heap, ptr, &state), caller))
+	if (tlsf_misused(arena, tlsf_check_sole(tlsf_heap_of(arena, ptr), ptr, &state), caller))
 		return false;
 	change->request = (struct tlsf_request){
 		size, tlsf_alignment(state), gfp | arena->gfp, caller
@@ -59,7 +59,8 @@ static noinline void trim(struct tlsf_arena *arena, struct tlsf_block *block, si
 {
 	size_t have = tlsf_size(block);
 
-	if (size == have || tlsf_cannot_untrack())
+	if (size == have || tlsf_cannot_untrack() ||
+	    tlsf_in_nmi_reserve(arena, tlsf_payload(block)))
 		return;
 	tlsf_payload_wipe(arena, (void *)block + size, have - size);
 	if (!tlsf_lock(arena))
@@ -132,10 +133,12 @@ static noinline void *grow(struct tlsf_arena *arena, struct change *change)
 	struct tlsf_block *block;
 	int room = make_room(arena, change, last, &block);
 
-	if (room == TLSF_ROOM_NONE && gfpflags_allow_blocking(change->request.gfp)) {
-		block = tlsf_alloc_sleeping(arena, &change->request);
-		/* Its flush may have freed a neighbour, even if it found no block. */
-		room = block ? TLSF_ROOM_ELSEWHERE : make_room(arena, change, last, &block);
+	if (room == TLSF_ROOM_NONE || room == -EBUSY) {
+		block = tlsf_alloc_harder(arena, &change->request, room == -EBUSY);
+		if (block)
+			room = TLSF_ROOM_ELSEWHERE;
+		else if (gfpflags_allow_blocking(change->request.gfp))
+			room = make_room(arena, change, last, &block);	/* a flush frees neighbours */
 	}
 	switch (room) {
 	case TLSF_ROOM_HERE:
@@ -148,6 +151,21 @@ static noinline void *grow(struct tlsf_arena *arena, struct change *change)
 		tlsf_alloc_failed(arena, &change->request, room == -EBUSY);
 		return NULL;
 	}
+}
+
+/* A block of the NMI reserve has no neighbours to grow into. */
+static noinline void *leave_reserve(struct tlsf_arena *arena, const struct change *change)
+{
+	const struct tlsf_request *request = &change->request;
+	void *ptr = tlsf_alloc_slow(arena, request->size, request->gfp, request->caller,
+				    request->align);
+
+	if (!ptr)
+		return NULL;
+	tlsf_payload_recall(arena, change->block);
+	memcpy(ptr, tlsf_payload(change->block), change->usable);
+	tlsf_free_uncached(arena, change->block, request->caller);
+	return ptr;
 }
 
 /* A cached block is the quickest, unless the old one might grow where it is. */
@@ -193,6 +211,8 @@ void *tlsf_realloc(struct tlsf_arena *arena, void *ptr, size_t size, gfp_t gfp)
 	tlsf_check_context(gfp);
 	if (!begin(arena, &change, ptr, size, gfp, _RET_IP_))
 		return NULL;
+	if (tlsf_in_nmi_reserve(arena, ptr) && change.size > tlsf_size(change.block))
+		return leave_reserve(arena, &change);
 	if (unlikely(!tlsf_is_valid_request(size, gfp) || tlsf_path(arena, refusing)) &&
 	    !tlsf_admit_unusual(arena, &change.request))
 		return NULL;
@@ -222,7 +242,8 @@ bool tlsf_resize(struct tlsf_arena *arena, void *ptr, size_t size)
 	    tlsf_arena_frozen(arena))
 		return false;
 	if (change.size > tlsf_size(change.block) &&
-	    make_room(arena, &change, TLSF_ROOM_HERE, &block) != TLSF_ROOM_HERE)
+	    (tlsf_in_nmi_reserve(arena, ptr) ||
+	     make_room(arena, &change, TLSF_ROOM_HERE, &block) != TLSF_ROOM_HERE))
 		return false;
 	return stay(arena, &change);
 }
@@ -244,7 +265,8 @@ size_t tlsf_usable_size(struct tlsf_arena *arena, const void *ptr)
 	const struct tlsf_block *block = tlsf_block_of(ptr);
 	size_t usable;
 
-	if (!ptr || tlsf_misused(arena, tlsf_check_readable(&arena->heap, ptr), _RET_IP_))
+	if (!ptr ||
+	    tlsf_misused(arena, tlsf_check_readable(tlsf_heap_of(arena, ptr), ptr), _RET_IP_))
 		return 0;
 	usable = tlsf_usable(arena, block);
 	tlsf_shadow(ptr, ALIGN_DOWN(usable, TLSF_SHADOW_GRANULE), TLSF_SHADOW_OPEN);

@@ -58,29 +58,50 @@ void tlsf_regions_set_limits(struct tlsf_arena *arena, const struct tlsf_limits 
 static void account(struct tlsf_arena *arena, const struct tlsf_backing *backing, long sign)
 {
 	arena->regions.count += sign;
+	arena->regions.metadata += sign * tlsf_backing_metadata(backing);
 	if (!backing->external)
 		arena->regions.own_bytes += sign * backing->size;
 	update_watermarks(arena);
 }
 
+/* Finds a region its place, and closes it to KASAN. */
+static enum tlsf_status plan(struct tlsf_arena *arena, struct tlsf_backing *backing,
+			     struct tlsf_place *place)
+{
+	/* A frozen heap may still list memory that has been returned. */
+	enum tlsf_status status = READ_ONCE(arena->heap.damage);
+
+	if (!status)
+		status = tlsf_region_plan(&arena->heap, backing->mem,
+					  backing->size + backing->extra, place);
+	if (status)
+		return status;
+	if (READ_ONCE(arena->untracked))
+		tlsf_backing_scan(backing);
+	tlsf_shadow_region(backing, TLSF_SHADOW_REDZONE);
+	return TLSF_OK;
+}
+
+static void enlist(struct tlsf_arena *arena, struct tlsf_backing *backing)
+{
+	list_add_tail_rcu(&backing->node, &arena->regions.list);
+	account(arena, backing, 1);
+}
+
 static enum tlsf_status attach(struct tlsf_arena *arena, struct tlsf_backing *backing, bool is_new)
 {
 	struct tlsf_place place;
-	enum tlsf_status status;
+	enum tlsf_status status = plan(arena, backing, &place);
 
-	/* A frozen heap may still list memory that has been returned. */
-	status = READ_ONCE(arena->heap.damage) ?:
-						 tlsf_region_plan(&arena->heap, backing->mem,
-								  backing->size + backing->extra, &place);
 	if (status)
 		return status;
-	tlsf_shadow_region(backing, TLSF_SHADOW_REDZONE);
 	scoped_guard(tlsf_lock, arena) {
 		if (tlsf_begin_change(arena)) {
 			tlsf_region_attach(&arena->heap, &place);
 			if (is_new)
-				list_add_tail_rcu(&backing->node, &arena->regions.list);
-			account(arena, backing, is_new);
+				enlist(arena, backing);
+			else
+				update_watermarks(arena);
 		}
 		status = arena->heap.damage;
 	}
@@ -98,8 +119,6 @@ static enum tlsf_status freeze_if_corrupt(struct tlsf_arena *arena, enum tlsf_st
 
 enum tlsf_status tlsf_region_insert(struct tlsf_arena *arena, struct tlsf_backing *backing)
 {
-	if (READ_ONCE(arena->untracked))
-		tlsf_backing_scan(backing);
 	return freeze_if_corrupt(arena, attach(arena, backing, true));
 }
 
@@ -109,29 +128,112 @@ static void unlist(struct tlsf_arena *arena, struct tlsf_backing *backing)
 	account(arena, backing, -1);
 }
 
-/* Takes out an empty region, unless that leaves no free block of @reserve. */
-enum tlsf_status tlsf_region_extract(struct tlsf_arena *arena, struct tlsf_backing *backing,
-				     size_t reserve)
+static enum tlsf_status find(struct tlsf_arena *arena, const struct tlsf_backing *backing,
+			     struct tlsf_place *place)
+{
+	enum tlsf_status status = READ_ONCE(arena->heap.damage);
+
+	return freeze_if_corrupt(arena,
+				 status ?: tlsf_region_find(&arena->heap, backing->mem, place));
+}
+
+/* Takes out the empty region at @place, unless that leaves no free block of @reserve. */
+static enum tlsf_status detach(struct tlsf_arena *arena, struct tlsf_backing *backing,
+			       const struct tlsf_place *place, size_t reserve)
 {
 	struct tlsf_heap *heap = &arena->heap;
-	struct tlsf_place place;
 	enum tlsf_status status;
 
-	status = READ_ONCE(heap->damage) ?: tlsf_region_find(heap, backing->mem, &place);
-	if (status)
-		return freeze_if_corrupt(arena, status);
-	guard(tlsf_lock)(arena);
-	status = tlsf_begin_change(arena) ? tlsf_region_detach(heap, &place) : heap->damage;
+	status = tlsf_begin_change(arena) ? tlsf_region_detach(heap, place) : heap->damage;
 	if (status)
 		return status;
 	if (tlsf_largest_block(heap) < reserve) {
-		tlsf_region_attach(heap, &place);
+		tlsf_region_attach(heap, place);
 		return TLSF_BUSY;
 	}
-	if (arena->walk && arena->walk->region == place.first)
-		tlsf_walk_enter(heap, arena->walk, place.next);
+	if (arena->walk && arena->walk->region == place->first)
+		tlsf_walk_enter(heap, arena->walk, place->next);
 	unlist(arena, backing);
 	return TLSF_OK;
+}
+
+enum tlsf_status tlsf_region_extract(struct tlsf_arena *arena, struct tlsf_backing *backing,
+				     size_t reserve)
+{
+	struct tlsf_place place;
+	enum tlsf_status status = find(arena, backing, &place);
+
+	if (status)
+		return status;
+	guard(tlsf_lock)(arena);
+	return detach(arena, backing, &place, reserve);
+}
+
+bool tlsf_region_is_empty(struct tlsf_arena *arena, const struct tlsf_backing *backing)
+{
+	struct tlsf_place place;
+	tlsf_off_t start;
+
+	if (find(arena, backing, &place))
+		return false;
+	guard(tlsf_lock)(arena);
+	return !arena->heap.damage && !tlsf_space_before(&arena->heap, place.end, &start) &&
+	       start == place.first;
+}
+
+void tlsf_count_growth(struct tlsf_arena *arena, size_t size)
+{
+	scoped_guard(tlsf_lock, arena)
+		arena->regions.grows++;
+	trace_tlsf_grow(arena->name, tlsf_to_user(arena, size),
+			tlsf_to_user(arena, tlsf_capacity(arena)));
+	tlsf_raise(arena, TLSF_EV_GROWN, size, NULL, 0);
+	tlsf_kick(arena, TLSF_JOB_SHRINK);
+}
+
+/* Counts, announces and frees a region that has been extracted. */
+void tlsf_release_region(struct tlsf_arena *arena, struct tlsf_backing *backing)
+{
+	scoped_guard(tlsf_lock, arena)
+		arena->regions.shrinks++;
+	trace_tlsf_shrink(arena->name, tlsf_to_user(arena, backing->size),
+			  tlsf_to_user(arena, tlsf_capacity(arena)));
+	tlsf_raise(arena, TLSF_EV_SHRUNK, backing->size, NULL, 0);
+	tlsf_region_dispose(backing);
+}
+
+/* No request finds the arena with neither region: the lock is held once for both. */
+static bool swap_regions(struct tlsf_arena *arena, struct tlsf_backing *old,
+			 const struct tlsf_place *from, struct tlsf_backing *new,
+			 struct tlsf_place *to)
+{
+	if (to->prev == from->first)
+		to->prev = from->prev;
+	if (to->next == from->first)
+		to->next = from->next;
+	guard(tlsf_lock)(arena);
+	if (detach(arena, old, from, 0))
+		return false;
+	tlsf_region_attach(&arena->heap, to);
+	enlist(arena, new);
+	return true;
+}
+
+/* Puts @new in the place of @old, and releases that. False, with nothing done, if it is in use. */
+bool tlsf_region_replace(struct tlsf_arena *arena, struct tlsf_backing *old,
+			 struct tlsf_backing *new)
+{
+	struct tlsf_place from, to;
+
+	if (find(arena, old, &from) || plan(arena, new, &to))
+		return false;
+	if (!swap_regions(arena, old, &from, new, &to)) {
+		tlsf_shadow_region(new, TLSF_SHADOW_OPEN);
+		return false;
+	}
+	tlsf_release_region(arena, old);
+	tlsf_count_growth(arena, new->size);
+	return true;
 }
 
 /* Frees a region that is out of the heap, or returns it to the caller. */
@@ -293,3 +395,21 @@ int tlsf_arena_remove_region(struct tlsf_arena *arena, void *mem)
 	return -ENOENT;
 }
 EXPORT_SYMBOL_GPL(tlsf_arena_remove_region);
+
+/**
+ * tlsf_arena_contains() - tell whether an address lies in an arena's memory
+ * @arena: The arena.
+ * @ptr: Any address. Nothing is read through it.
+ *
+ * For a driver that mixes allocators, and must know whose block it is freeing.
+ *
+ * Context: Any, NMI included. Takes time in the number of regions.
+ * Return: True for every byte of a live block of @arena, and false for every
+ * byte of other memory. What is free in the arena counts as its own.
+ */
+bool tlsf_arena_contains(struct tlsf_arena *arena, const void *ptr)
+{
+	guard(preempt)();
+	return tlsf_backing_find(arena, ptr) || tlsf_in_nmi_reserve(arena, ptr);
+}
+EXPORT_SYMBOL_GPL(tlsf_arena_contains);

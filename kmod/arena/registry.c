@@ -24,10 +24,15 @@ const char *tlsf_name_error(const char *name)
 	return *name == '.' ? "a name does not start with a dot" : NULL;
 }
 
-/* Makes a name of a device's, with '_' for each character that a name cannot have. */
-const char *tlsf_name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text)
+/* Makes the @nth name for a device's, with '_' for each character that a name cannot have. */
+const char *tlsf_name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text, unsigned int nth)
 {
-	strscpy(name, text ?: "", TLSF_ARENA_NAME_MAX + 1);
+	char suffix[12] = "";
+
+	if (nth > 1)
+		snprintf(suffix, sizeof(suffix), ":%u", nth);
+	strscpy(name, text ?: "", TLSF_ARENA_NAME_MAX + 1 - strlen(suffix));
+	strlcat(name, suffix, TLSF_ARENA_NAME_MAX + 1);
 	for (char *c = name; *c; c++) {
 		if (!strchr(TLSF_NAME_CHARS, *c) || (c == name && *c == '.'))
 			*c = '_';

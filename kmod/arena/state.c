@@ -13,7 +13,7 @@ static void update_paths(struct tlsf_arena *arena)
 	struct tlsf_paths *paths = &arena->paths;
 	bool open = !arena->heap.damage && arena->state == TLSF_LIVE;
 	bool caching = open && arena->cpu;
-	bool refusing = !open || arena->fail_every;
+	bool refusing = !open || arena->fail_every || paths->throttled;
 	bool plain = !refusing && !(arena->flags & TLSF_ARENA_PADDED);
 
 	lockdep_assert_held(&arena->lock);
@@ -36,8 +36,7 @@ static unsigned long check_state(struct tlsf_arena *arena)
 				  0);
 		jobs |= BIT(TLSF_JOB_EVENTS);
 	}
-	if (arena->state == TLSF_DYING &&
-	    arena->heap.used == atomic_long_read(&arena->frozen.stranded)) {
+	if (arena->state == TLSF_DYING && !tlsf_held_bytes(arena)) {
 		WRITE_ONCE(arena->state, TLSF_DEAD);
 		jobs |= BIT(TLSF_JOB_RELEASE);
 	}
@@ -78,6 +77,16 @@ void tlsf_thaw(struct tlsf_arena *arena)
 {
 	arena->frozen = (struct tlsf_frozen){};
 	update_paths(arena);
+}
+
+/* Any context. A call that cannot have the lock leaves it to the next. */
+void tlsf_throttle(struct tlsf_arena *arena, bool throttled)
+{
+	if (tlsf_path(arena, throttled) == throttled || !tlsf_lock(arena))
+		return;
+	WRITE_ONCE(arena->paths.throttled, throttled);
+	update_paths(arena);
+	tlsf_unlock(arena);
 }
 
 /* Gives each region of a frozen arena its bitmap of freed blocks. */

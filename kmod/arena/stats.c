@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Reading an arena's accounts and its configuration. */
 #include <linux/export.h>
+#include <linux/slab.h>
 
 #include "cache.h"
 #include "payload.h"
@@ -13,16 +14,18 @@ static void read_accounts(const struct tlsf_arena *arena, struct tlsf_stats *sta
 		.capacity = tlsf_capacity(arena),
 		.peak_capacity = arena->regions.peak_capacity,
 		.used = heap->used,
-		.peak_used = max_t(size_t, arena->sizing.peak_used, heap->peak),
+		.peak_used = max_t(size_t, arena->demand.peak_used, heap->peak),
 		.free = heap->usable - heap->used,
 		.overhead = tlsf_capacity(arena) - heap->usable,
 		.allocs = arena->allocs,
 		.frees = arena->frees + atomic_long_read(&arena->frozen.frees),
-		.grows = arena->sizing.grows,
-		.shrinks = arena->sizing.shrinks,
+		.grows = arena->regions.grows,
+		.shrinks = arena->regions.shrinks,
 		.regions = arena->regions.count,
 		.promoted = tlsf_heap_promoted(heap),
 		.locks = arena->generation,
+		.metadata = kmalloc_size_roundup(sizeof(*arena)) + arena->regions.metadata +
+			    tlsf_caches_metadata(arena),
 	};
 }
 
@@ -84,6 +87,7 @@ void tlsf_arena_stats(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	read_heap(arena, stats);
 	read_failures(arena, stats);
 	tlsf_caches_count(arena, stats);
+	tlsf_nmi_count(arena, stats);
 
 	/* The heap counts all three as used. They were read later, and may have grown. */
 	stats->garbage = min_t(u64, tlsf_garbage_bytes(arena), stats->used);
@@ -92,6 +96,22 @@ void tlsf_arena_stats(struct tlsf_arena *arena, struct tlsf_stats *stats)
 	convert_to_user(arena, stats);
 }
 EXPORT_SYMBOL_GPL(tlsf_arena_stats);
+
+/* Regions double from 64 KiB. Each may leave a page unused, or half of a DMA arena's slab. */
+size_t tlsf_max_metadata(const struct tlsf_limits *limits, unsigned int flags)
+{
+	size_t ceiling = tlsf_ceiling(limits), largest = tlsf_backing_max(flags);
+	size_t regions = ceiling / largest + 1;
+	size_t bytes = kmalloc_size_roundup(sizeof(struct tlsf_arena));
+
+	if (ceiling > limits->size)
+		regions += 1 + ilog2(min(ceiling, largest) / SZ_64K + 1);
+	bytes += regions * (kmalloc_size_roundup(sizeof(struct tlsf_backing)) + PAGE_SIZE);
+	bytes += ceiling / PAGE_SIZE * sizeof(struct page *);
+	if (flags & TLSF_ARENA_DMA)
+		bytes += min(ceiling, 2 * largest);
+	return bytes + (flags & TLSF_ARENA_UNCACHED ? 0 : tlsf_caches_max_metadata());
+}
 
 const char *tlsf_arena_name(const struct tlsf_arena *arena)
 {
@@ -135,6 +155,7 @@ void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
 		.max_capacity = tlsf_to_user(arena, max_capacity(arena)),
 		.max_request = tlsf_to_user(arena, max_request(arena)),
 		.reserve_now = tlsf_to_user(arena, arena->regions.reserve),
+		.nmi_reserve = arena->nmi ? arena->nmi->size : 0,
 		.pool = arena->granule,
 		.granule = arena->granule,
 		.external_only = arena->external_only,

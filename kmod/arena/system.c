@@ -14,7 +14,7 @@ static unsigned long count_pages(struct shrinker *unused, struct shrink_control 
 	struct tlsf_arena *arena;
 
 	tlsf_for_each_arena(arena, id)
-		pages += tlsf_to_user(arena, tlsf_surplus(arena)) >> PAGE_SHIFT;
+		pages += tlsf_to_user(arena, tlsf_reclaimable(arena)) >> PAGE_SHIFT;
 	return pages ?: SHRINK_EMPTY;
 }
 
@@ -25,7 +25,7 @@ static unsigned long scan_pages(struct shrinker *unused, struct shrink_control *
 	struct tlsf_arena *arena;
 
 	tlsf_for_each_arena(arena, id) {
-		if (tlsf_surplus(arena))
+		if (tlsf_reclaimable(arena))
 			pages += tlsf_to_user(arena, tlsf_shrink_for_reclaim(arena)) >> PAGE_SHIFT;
 	}
 	return pages ?: SHRINK_STOP;
@@ -52,7 +52,7 @@ static int module_changed(struct notifier_block *block, unsigned long state, voi
 	if (!IS_ENABLED(CONFIG_MODULES) || state == MODULE_STATE_COMING)
 		return NOTIFY_DONE;
 	tlsf_for_each_arena(arena, id) {
-		if (state == MODULE_STATE_GOING && !arena->managed && tlsf_arena_live(arena) &&
+		if (state == MODULE_STATE_GOING && !arena->device && tlsf_arena_live(arena) &&
 		    !strcmp(arena->owner, module_name(mod)))
 			tlsf_arena_abandon(arena);
 		tlsf_events_forget_callers(arena, mod);

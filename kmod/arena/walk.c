@@ -154,7 +154,7 @@ static int drop_if_external(struct tlsf_arena *arena, const struct tlsf_walk *wa
 		last->external = tlsf_is_external(arena, last->start);
 	}
 	if (last->external && walk->block.state == TLSF_BLOCK_USED)
-		tlsf_free_uncached(arena, tlsf_block_of(walk->block.ptr));
+		tlsf_free_uncached(arena, tlsf_block_of(walk->block.ptr), _RET_IP_);
 	return 0;
 }
 
@@ -198,10 +198,28 @@ static void isolate(struct tlsf_arena *arena, const struct tlsf_walk *walk, void
 	((struct collector *)data)->isolated = tlsf_isolate(&arena->heap, walk);
 }
 
-/*
- * Asks keep() with no lock held, as it may call anything. Nothing else can free
- * the isolated block meanwhile, so the walk goes on from it.
- */
+/* Asks keep() with no lock held, as it may call anything. */
+static bool is_kept(struct tlsf_arena *arena, struct collector *collector, struct tlsf_block *block)
+{
+	bool kept = collector->keep && collector->keep(tlsf_payload(block), collector->ctx);
+
+	if (kept)
+		tlsf_track_kept(arena, block);
+	return kept;
+}
+
+/* For a block that is live again. */
+static void settle(struct tlsf_arena *arena, struct collector *collector, struct tlsf_block *block,
+		   size_t size, bool kept)
+{
+	atomic_long_sub(size, &arena->garbage.potential);
+	if (!kept) {
+		tlsf_free_uncached(arena, block, _RET_IP_);
+		collector->freed += size;
+	}
+}
+
+/* Nothing else can free the isolated block meanwhile, so the walk goes on from it. */
 static int collect_block(struct tlsf_arena *arena, const struct tlsf_walk *unused, void *data)
 {
 	struct collector *collector = data;
@@ -216,21 +234,30 @@ static int collect_block(struct tlsf_arena *arena, const struct tlsf_walk *unuse
 	if (collector->keep) {
 		end(arena);
 		mutex_unlock(&arena->walk_lock);
-		kept = collector->keep(tlsf_payload(block), collector->ctx);
+		kept = is_kept(arena, collector, block);
 		mutex_lock(&arena->walk_lock);
 	}
-	if (kept)
-		tlsf_track_kept(arena, block);
 	scoped_guard(tlsf_lock, arena) {
 		arena->walk = walk;
 		tlsf_putback(&arena->heap, block);
 	}
-	atomic_long_sub(size, &arena->garbage.potential);
-	if (!kept) {
-		tlsf_free_uncached(arena, block);
-		collector->freed += size;
-	}
+	settle(arena, collector, block, size, kept);
 	return 0;
+}
+
+static void collect_nmi_reserve(struct tlsf_arena *arena, struct collector *collector)
+{
+	struct tlsf_block *block;
+	size_t offset = 0;
+
+	while (atomic_long_read(&arena->garbage.potential) &&
+	       (block = tlsf_nmi_isolate(arena, &offset))) {
+		size_t size = tlsf_size(block);
+		bool kept = is_kept(arena, collector, block);
+
+		tlsf_set_use(&arena->nmi->heap, block, 0);
+		settle(arena, collector, block, size, kept);
+	}
 }
 
 /**
@@ -248,6 +275,7 @@ size_t tlsf_arena_collect(struct tlsf_arena *arena, bool (*keep)(void *ptr, void
 {
 	struct collector collector = { keep, ctx };
 
+	collect_nmi_reserve(arena, &collector);
 	guard(mutex)(&arena->walk_lock);	/* keep() may start I/O, as it runs without */
 	walk_blocks(arena, isolate, collect_block, &collector);
 	return collector.freed;

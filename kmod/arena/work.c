@@ -3,11 +3,8 @@
  * The background work of arenas. Only the freeing of an arena waits for it: a caller on a
  * WQ_MEM_RECLAIM workqueue may not flush ours, so callers do such work themselves.
  */
-#include <linux/sched/isolation.h>
-
 #include "cache.h"
 
-#define TLSF_SHRINK_DELAY	(2 * HZ)
 #define TLSF_IDLE_INTERVAL	HZ
 #define TLSF_EVENT_INTERVAL	(HZ / 10)
 #define TLSF_GROWTH_BACKOFF	(HZ / 10)
@@ -64,7 +61,7 @@ static void shrink_idle(struct work_struct *work)
 	struct tlsf_arena *arena = container_of(work, struct tlsf_arena, work.shrink.work);
 
 	if (tlsf_shrink_idle(arena))
-		queue_delayed_work(queue, &arena->work.shrink, TLSF_SHRINK_DELAY);
+		queue_delayed_work(queue, &arena->work.shrink, TLSF_SHRINK_INTERVAL);
 }
 
 /* A destroyed arena has no other collector, for garbage that was marked just too late. */
@@ -86,9 +83,12 @@ static void deliver(struct work_struct *work)
 	start_job(arena, TLSF_JOB_EVENTS);
 	if (tlsf_deliver(arena))
 		queue_delayed_work(queue, &arena->work.events, TLSF_EVENT_INTERVAL);
-	if (!tlsf_arena_frozen(arena))
+	if (READ_ONCE(arena->shortage.blocked))
+		kthread_queue_delayed_work(&refill_worker, &arena->work.refill, 0);
+	if (tlsf_arena_frozen(arena))
+		tlsf_arena_verify(arena);	/* for its report */
+	if (tlsf_arena_live(arena))
 		return;
-	tlsf_arena_verify(arena);	/* for its report */
 	guard(tlsf_lock)(arena);	/* unlocking sees whether a dying arena is empty */
 }
 
@@ -101,14 +101,14 @@ static void queue_jobs(struct irq_work *irq)
 		queue_work(queue, &work->release);
 	if (READ_ONCE(arena->state) == TLSF_DEAD)
 		return;
-	if (test_bit(TLSF_JOB_REFILL, &work->jobs))
+	if (test_bit(TLSF_JOB_REFILL, &work->jobs) || READ_ONCE(arena->shortage.blocked))
 		kthread_queue_delayed_work(&refill_worker, &work->refill, 0);
 	if (test_bit(TLSF_JOB_RCU, &work->jobs))
 		queue_work(queue, &work->rcu);
 	if (test_bit(TLSF_JOB_EVENTS, &work->jobs))
 		queue_delayed_work(queue, &work->events, 0);
 	if (test_and_clear_bit(TLSF_JOB_SHRINK, &work->jobs))
-		mod_delayed_work(queue, &work->shrink, TLSF_SHRINK_DELAY);
+		mod_delayed_work(queue, &work->shrink, TLSF_SHRINK_INTERVAL);
 }
 
 void tlsf_work_init(struct tlsf_arena *arena, work_func_t release)
@@ -129,11 +129,11 @@ void tlsf_work_cancel(struct tlsf_arena *arena)
 {
 	struct tlsf_work *work = &arena->work;
 
+	cancel_delayed_work_sync(&work->events);	/* which queues the next */
 	kthread_cancel_delayed_work_sync(&work->refill);
 	cancel_work_sync(&work->rcu);
 	cancel_delayed_work_sync(&work->shrink);
 	cancel_delayed_work_sync(&work->caches);
-	cancel_delayed_work_sync(&work->events);
 	irq_work_sync(&work->irq);
 }
 
@@ -142,16 +142,13 @@ void tlsf_queue_after_rcu(struct rcu_work *work)
 	queue_rcu_work(queue, work);
 }
 
-/* The same CPUs as an unbound workqueue has. */
 static void keep_off_isolated_cpus(struct task_struct *task)
 {
 	static struct cpumask cpus;
 	unsigned int cpu;
 
 	for_each_possible_cpu(cpu) {
-		guard(rcu)();
-		if (housekeeping_test_cpu(cpu, HK_TYPE_DOMAIN) &&
-		    housekeeping_test_cpu(cpu, HK_TYPE_WQ))
+		if (tlsf_is_housekeeping(cpu))
 			cpumask_set_cpu(cpu, &cpus);
 	}
 	set_cpus_allowed_ptr(task, &cpus);

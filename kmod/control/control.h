@@ -3,6 +3,8 @@
 #ifndef TLSF_CONTROL_H
 #define TLSF_CONTROL_H
 
+void tlsf_leaks_init(void);
+
 void tlsf_debugfs_init(void);
 void tlsf_debugfs_exit(void);
 

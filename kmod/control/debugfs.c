@@ -50,7 +50,7 @@ static const struct {
 	STAT(garbage), STAT(overhead), STAT(largest), STAT(allocs), STAT(frees), STAT(failures),
 	STAT(misuses), STAT(grows), STAT(shrinks), STAT(regions), STAT(promoted), STAT(locks),
 	STAT(failed_full), STAT(failed_fragmented), STAT(failed_garbage), STAT(failed_reserve),
-	STAT(failed_contended), STAT(failed_injected),
+	STAT(failed_contended), STAT(failed_injected), STAT(metadata),
 };
 
 static_assert(ARRAY_SIZE(stat_fields) * sizeof(u64) == sizeof(struct tlsf_stats));

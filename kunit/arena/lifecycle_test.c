@@ -103,6 +103,22 @@ static void the_devm_form_takes_its_name_node_and_life_from_the_device(struct ku
 	KUNIT_EXPECT_FALSE(test, name_is_taken("kunit-second"));
 }
 
+static void devices_whose_names_are_alike_each_get_an_arena(struct kunit *test)
+{
+	static const char *const names[] = { "kunit 0", "kunit,0", "kunit+0" };
+	struct tlsf_arena_config config = { .size = SZ_4K };
+
+	for (int i = 0; i < ARRAY_SIZE(names); i++) {
+		struct device *dev = root_device_register(names[i]);
+
+		KUNIT_ASSERT_NOT_ERR_OR_NULL(test, dev);
+		KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, remove_device, dev), 0);
+		KUNIT_EXPECT_NOT_ERR_OR_NULL(test, devm_tlsf_arena_create(dev, &config));
+	}
+	KUNIT_EXPECT_TRUE(test, name_is_taken("kunit_0") && name_is_taken("kunit_0:2") &&
+					name_is_taken("kunit_0:3"));
+}
+
 static void reset_drops_every_block(struct kunit *test)
 {
 	struct tlsf_arena *arena = arena_new(test, .size = SZ_64K, .flags = arena_kind(test));
@@ -205,6 +221,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_name_is_copied_unique_and_released),
 	KUNIT_CASE(of_many_who_want_a_name_one_gets_it),
 	KUNIT_CASE(the_devm_form_takes_its_name_node_and_life_from_the_device),
+	KUNIT_CASE(devices_whose_names_are_alike_each_get_an_arena),
 	ARENA_CASE_EACH_KIND(reset_drops_every_block),
 	KUNIT_CASE(live_blocks_outlast_their_arena),
 	KUNIT_CASE(garbage_does_not_keep_a_destroyed_arena),

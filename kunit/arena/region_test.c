@@ -25,6 +25,25 @@ static void an_arena_of_no_size_uses_only_what_it_is_given(struct kunit *test)
 	KUNIT_EXPECT_NULL(test, memchr_inv(mem + 11003, 0x11, SZ_16K - 11003));
 }
 
+static void an_arena_contains_its_blocks_and_nothing_else(struct kunit *test)
+{
+	struct tlsf_arena *arena = arena_new(test, .size = SZ_4K, .max_size = SZ_16M);
+	struct tlsf_arena *other = arena_new(test, .size = SZ_4K);
+	void *mem = arena_memory(test, SZ_8K),
+	     *large = arena_block(test, arena, ARENA_LEAST_MAPPED);
+
+	KUNIT_ASSERT_EQ(test, tlsf_arena_add_region(other, mem, SZ_4K), 0);
+	KUNIT_EXPECT_TRUE(test, tlsf_arena_contains(arena, arena_block(test, arena, 8)));
+	KUNIT_EXPECT_TRUE(test, tlsf_arena_contains(arena, large + ARENA_LEAST_MAPPED - 1));
+	KUNIT_EXPECT_TRUE(test, tlsf_arena_contains(other, mem + SZ_4K - 1));
+	KUNIT_EXPECT_FALSE(test, tlsf_arena_contains(other, mem + SZ_4K));
+	KUNIT_EXPECT_FALSE(test,
+			   tlsf_arena_contains(other, large) || tlsf_arena_contains(arena, mem));
+	KUNIT_EXPECT_FALSE(test, tlsf_arena_contains(arena, NULL));
+	KUNIT_ASSERT_EQ(test, tlsf_arena_remove_region(other, mem), 0);
+	KUNIT_EXPECT_FALSE(test, tlsf_arena_contains(other, mem));
+}
+
 static void a_bad_region_is_refused(struct kunit *test)
 {
 	void *mem = arena_memory(test, SZ_16K);
@@ -129,6 +148,7 @@ static void a_new_arena_on_the_same_memory_refuses_the_old_blocks(struct kunit *
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(an_arena_of_no_size_uses_only_what_it_is_given),
+	KUNIT_CASE(an_arena_contains_its_blocks_and_nothing_else),
 	KUNIT_CASE(a_bad_region_is_refused),
 	KUNIT_CASE(a_region_is_busy_until_its_last_block_is_freed),
 	KUNIT_CASE(alignment_is_absolute_in_a_crooked_region),

@@ -3,6 +3,7 @@
 #include <kunit/resource.h>
 #include <linux/shrinker.h>
 
+#include "arena/internal.h"
 #include "fixture.h"
 
 /* An arena of 64 KiB that has grown, and is empty again. */
@@ -123,6 +124,22 @@ static void idle_regions_go_after_a_delay_and_busy_ones_stay(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, arena_stats(holey).shrinks, 0);
 }
 
+/* Stands in for the minutes that it would take. */
+static void end_period(struct tlsf_arena *arena)
+{
+	guard(mutex)(&arena->regions.lock);
+	arena->demand.period_end = jiffies;
+}
+
+static void a_failure_is_forgotten_once_the_load_has_gone(struct kunit *test)
+{
+	struct tlsf_arena *arena = arena_new(test, .size = SZ_64K, .max_size = SZ_4M);
+
+	KUNIT_ASSERT_NULL(test, tlsf_alloc(arena, SZ_1M, GFP_ATOMIC));
+	ARENA_EVENTUALLY(test, READ_ONCE(arena->demand.kept) > SZ_1M);
+	ARENA_EVENTUALLY(test, (end_period(arena), arena_stats(arena).capacity == SZ_64K));
+}
+
 static void the_shrinker_takes_empty_regions(struct kunit *test)
 {
 	struct tlsf_arena *arena = swollen(test, (struct tlsf_arena_config){ .max_size = SZ_1M });
@@ -195,6 +212,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_cached_block_pins_no_region_and_cannot_be_freed_after),
 	KUNIT_CASE(a_block_of_an_unmapped_region_cannot_be_freed_again),
 	KUNIT_CASE_SLOW(idle_regions_go_after_a_delay_and_busy_ones_stay),
+	KUNIT_CASE_SLOW(a_failure_is_forgotten_once_the_load_has_gone),
 	KUNIT_CASE(the_shrinker_takes_empty_regions),
 	KUNIT_CASE_SLOW(nofs_growth_enters_the_arenas_own_shrinker),
 	{}

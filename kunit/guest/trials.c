@@ -11,15 +11,32 @@
 #include "nmi.h"
 #include "trials.h"
 
-static struct trial *const tables[] = { trials_of_faults, trials_on_stock };
+static struct trial *const tables[] = { trials_of_faults, trials_of_promises, trials_on_stock };
 
 bool trial_holds(struct trial *trial, bool holds, const char *condition)
 {
 	if (!holds) {
-		pr_err("%s: not so: %s\n", trial->config.name, condition);
+		pr_err_ratelimited("%s: not so: %s\n", trial->config.name, condition);
 		trial->failed = true;
 	}
 	return holds;
+}
+
+struct tlsf_stats trial_stats(struct trial *trial)
+{
+	struct tlsf_stats stats;
+
+	tlsf_arena_stats(trial->arena, &stats);
+	return stats;
+}
+
+void trial_in_all_nmis(struct trial *trial, void (*function)(void *data), void *data)
+{
+	if (!TRIAL_HOLDS(trial, !nmi_open(function, data)))
+		return;
+	scoped_guard(preempt)
+		nmi_broadcast(function);
+	nmi_close();
 }
 
 void trial_in_nmi(struct trial *trial, void (*function)(void *data), void *data)

@@ -2,6 +2,7 @@
 #ifndef TLSF_TRIALS_H
 #define TLSF_TRIALS_H
 
+#include <linux/delay.h>
 #include <linux/printk.h>
 #include <linux/sizes.h>
 #include <linux/tlsf.h>
@@ -15,12 +16,24 @@ struct trial {
 };
 
 /* Each ends with an empty entry. */
-extern struct trial trials_of_faults[], trials_on_stock[];
+extern struct trial trials_of_faults[], trials_of_promises[], trials_on_stock[];
 
 #define TRIAL_HOLDS(trial, condition) trial_holds(trial, condition, #condition)
 bool trial_holds(struct trial *trial, bool holds, const char *condition);
 
-/* Runs @function in an NMI on this CPU, and waits for it. */
+/* Waits for background work, and is false if that hangs. It counts polls, and not time. */
+#define TRIAL_AWAIT(condition) ({						\
+	bool __met;								\
+										\
+	for (int __polls = 3000; !(__met = (condition)) && __polls; __polls--)	\
+		msleep(20);							\
+	__met;									\
+})
+
+struct tlsf_stats trial_stats(struct trial *trial);
+
+/* These run @function in an NMI, on this CPU or on all, where each waits for the others. */
 void trial_in_nmi(struct trial *trial, void (*function)(void *data), void *data);
+void trial_in_all_nmis(struct trial *trial, void (*function)(void *data), void *data);
 
 #endif /* TLSF_TRIALS_H */

@@ -109,7 +109,9 @@ static __no_sanitize_address void corrupt(struct trial *trial)
 
 static noinline void abandon_a_block(struct trial *trial)
 {
-	TRIAL_HOLDS(trial, tlsf_alloc(trial->arena, 777, GFP_KERNEL));
+	for (int i = 0; i < trial->config.size / 3000; i++)
+		TRIAL_HOLDS(trial, tlsf_alloc(trial->arena, 37, GFP_KERNEL));
+	TRIAL_HOLDS(trial, IS_ERR(tlsf_arena_create(&trial->config)));
 	destroy(trial);
 }
 

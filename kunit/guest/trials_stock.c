@@ -8,14 +8,6 @@
 #define HEADER	8
 #define MILLION	1000000
 
-static struct tlsf_stats stats_of(struct trial *trial)
-{
-	struct tlsf_stats stats;
-
-	tlsf_arena_stats(trial->arena, &stats);
-	return stats;
-}
-
 static void serve_1g(struct trial *trial)
 {
 	TRIAL_HOLDS(trial, !tlsf_alloc(trial->arena, TLSF_MAX_ALLOC + 1, GFP_KERNEL));
@@ -45,7 +37,7 @@ static void count_5g(struct trial *trial)
 {
 	u64 blocks = 0, bytes = 0;
 	void **block = use_up(trial, &blocks, &bytes), **before;
-	struct tlsf_stats full = stats_of(trial), empty;
+	struct tlsf_stats full = trial_stats(trial), empty;
 
 	TRIAL_HOLDS(trial, full.capacity == FIVE_GIB && full.peak_capacity == FIVE_GIB);
 	TRIAL_HOLDS(trial, full.used == bytes && full.peak_used >= bytes && full.allocs == blocks);
@@ -57,9 +49,9 @@ static void count_5g(struct trial *trial)
 		before = *block;
 		tlsf_free_potential(trial->arena, block);
 	}
-	TRIAL_HOLDS(trial, stats_of(trial).garbage == bytes);
+	TRIAL_HOLDS(trial, trial_stats(trial).garbage == bytes);
 	TRIAL_HOLDS(trial, tlsf_arena_collect(trial->arena, NULL, NULL) == bytes);
-	empty = stats_of(trial);
+	empty = trial_stats(trial);
 	TRIAL_HOLDS(trial, empty.free == FIVE_GIB - empty.overhead && empty.frees == blocks);
 	TRIAL_HOLDS(trial, tlsf_arena_trim(trial->arena) == FIVE_GIB - trial->config.size);
 }
@@ -75,10 +67,10 @@ static void stats_read_no_block(struct trial *trial)
 		last = tlsf_alloc(trial->arena, 16, GFP_KERNEL);
 	if (!TRIAL_HOLDS(trial, last > first && !tlsf_arena_verify(trial->arena)))
 		return;
-	before = stats_of(trial);
+	before = trial_stats(trial);
 	TRIAL_HOLDS(trial, before.allocs == MILLION && before.used >= MILLION * (16 + HEADER));
 	memset(first, 0xff, last - first);
-	after = stats_of(trial);
+	after = trial_stats(trial);
 	TRIAL_HOLDS(trial, !memcmp(&before, &after, sizeof(before)));
 }
 
@@ -97,9 +89,9 @@ static void nmi_takes_the_fast_paths(struct trial *trial)
 
 	migrate_disable();
 	block.ptr = tlsf_alloc(trial->arena, 64, GFP_KERNEL);
-	before = stats_of(trial);
+	before = trial_stats(trial);
 	trial_in_nmi(trial, hit_the_cache, &block);
-	after = stats_of(trial);
+	after = trial_stats(trial);
 	migrate_enable();
 	TRIAL_HOLDS(trial, block.ptr && after.allocs == 2 && after.frees == 1);
 	TRIAL_HOLDS(trial, after.locks == before.locks);
@@ -174,7 +166,8 @@ static void fill_the_kernels_zones(struct trial *trial)
 {
 	while (tlsf_alloc(trial->arena, SZ_256K, GFP_KERNEL))
 		;
-	TRIAL_HOLDS(trial, stats_of(trial).capacity >= SZ_64M && stats_of(trial).failures == 1);
+	TRIAL_HOLDS(trial,
+		    trial_stats(trial).capacity >= SZ_64M && trial_stats(trial).failures == 1);
 }
 
 static void serve_a_device_on_a_movable_node(struct trial *trial)

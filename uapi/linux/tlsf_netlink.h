@@ -169,7 +169,8 @@ enum tlsf_flag {
 	X(FAILED_GARBAGE, failed_garbage, COUNT)	\
 	X(FAILED_RESERVE, failed_reserve, COUNT)	\
 	X(FAILED_CONTENDED, failed_contended, COUNT)	\
-	X(FAILED_INJECTED, failed_injected, COUNT)
+	X(FAILED_INJECTED, failed_injected, COUNT)	\
+	X(METADATA, metadata, BYTES)
 
 #define __TLSF_A_STAT(attribute, ...) TLSF_A_STAT_##attribute,
 

@@ -38,9 +38,12 @@ struct tlsf_arena;
  *	@max_size is 0 too, the arena has only what tlsf_arena_add_region() gives.
  * @max_size: The ceiling that it grows to, or 0 to stay at @size.
  * @reserve: The arena grows in the background once no free block is this
- *	large. 0 stands for an eighth of the capacity, 16 MiB at most.
+ *	large, and starts with such a block. 0 stands for an eighth of the
+ *	capacity, 16 MiB at most.
  * @flags: ``TLSF_ARENA_*``.
  * @node: The NUMA node to take pages from, with %TLSF_ARENA_NODE.
+ * @nmi_reserve: Bytes set aside, on top of @size and @max_size, for the NMIs of
+ *	all CPUs together. They serve an NMI that finds the arena locked or full.
  */
 struct tlsf_arena_config {
 	const char *name;
@@ -49,19 +52,20 @@ struct tlsf_arena_config {
 	size_t reserve;
 	unsigned int flags;
 	int node;
+	size_t nmi_reserve;
 };
 
 /**
  * struct tlsf_stats - an arena's accounts
- * @capacity: Bytes in regions. At rest it is the sum of @used, @free, @cached,
- *	@garbage and @overhead.
+ * @capacity: Bytes in regions and in the NMI reserve. At rest it is the sum of
+ *	@used, @free, @cached, @garbage and @overhead.
  * @peak_capacity: The most that @capacity has been.
  * @used: Bytes in live blocks, with their headers.
  * @peak_used: The most that @used, @cached and @garbage have been together.
  * @free: Reusable bytes in the heap.
  * @cached: Reusable bytes in per-CPU caches.
  * @garbage: Bytes of potential garbage, and of blocks whose free is pending.
- * @overhead: Bytes that mark the ends of regions.
+ * @overhead: Bytes that mark the ends of regions, or are free in the NMI reserve.
  * @largest: A request of this size succeeds without growth, at rest.
  * @allocs: Blocks handed out.
  * @frees: Blocks taken back.
@@ -73,12 +77,13 @@ struct tlsf_arena_config {
  * @promoted: 0 in bump mode, 1 in TLSF mode.
  * @locks: Times the arena's lock was taken to change the heap.
  * @failed_full: Too little was free, and the arena could not grow; or it is frozen.
- * @failed_fragmented: Enough was free, and a sixteenth at least, but not in one
+ * @failed_fragmented: Enough was free, and a quarter at least, but not in one
  *	block.
  * @failed_garbage: Enough would have been free without the garbage.
  * @failed_reserve: The caller could not wait for the arena to grow.
- * @failed_contended: An NMI found the lock taken.
+ * @failed_contended: An NMI found the lock taken, and no room in an NMI reserve.
  * @failed_injected: tlsf_arena_fail_every() asked for it.
+ * @metadata: Bytes that the arena costs beyond @capacity, per-CPU caches included.
  */
 struct tlsf_stats {
 	u64 capacity;
@@ -105,6 +110,7 @@ struct tlsf_stats {
 	u64 failed_reserve;
 	u64 failed_contended;
 	u64 failed_injected;
+	u64 metadata;
 };
 
 struct tlsf_arena *__tlsf_arena_create(const struct tlsf_arena_config *config, const char *owner);
@@ -115,6 +121,7 @@ void tlsf_arena_destroy(struct tlsf_arena *arena);
 size_t tlsf_arena_size_for(size_t count, size_t size, size_t align, unsigned int flags);
 int tlsf_arena_add_region(struct tlsf_arena *arena, void *mem, size_t size);
 int tlsf_arena_remove_region(struct tlsf_arena *arena, void *mem);
+bool tlsf_arena_contains(struct tlsf_arena *arena, const void *ptr);
 void tlsf_arena_reset(struct tlsf_arena *arena);
 size_t tlsf_arena_trim(struct tlsf_arena *arena);
 int tlsf_arena_verify(struct tlsf_arena *arena);
@@ -157,7 +164,8 @@ static inline struct tlsf_arena *tlsf_arena_create(const struct tlsf_arena_confi
  * devm_tlsf_arena_create() - create an arena that ends when a driver unbinds
  * @dev: The device that owns it.
  * @config: As for tlsf_arena_create(). With a NULL name the arena is named
- *	after @dev and, unless @config names a node, uses @dev's.
+ *	after @dev and, unless @config names a node, uses @dev's. If that name is
+ *	taken, as by a device on another bus, it gets ``:2``, ``:3`` and so on.
  *
  * Context: May sleep.
  * Return: As tlsf_arena_create(). The caller must not destroy the arena.
