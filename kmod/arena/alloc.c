@@ -112,17 +112,17 @@ static struct tlsf_block *search(struct tlsf_arena *arena, const struct need *ne
  */
 static struct tlsf_block *find_or_make_room(struct tlsf_arena *arena, const struct need *need)
 {
-	struct tlsf_block *block;
+	struct tlsf_block *block = search(arena, need, false);
+	int err = 0;
 
-	do
+	while (!block && !err) {
+		err = tlsf_grow(arena, need->room);
+		if (err)
+			tlsf_caches_flush(arena);
 		block = search(arena, need, false);
-	while (!block && !tlsf_grow(arena, need->room));
-	if (block)
-		return block;
-	tlsf_caches_flush(arena);
-	do
+	}
+	while (!block && err == -ENOSPC && !tlsf_make_way(arena, need->room))
 		block = search(arena, need, false);
-	while (!block && !tlsf_make_way(arena, need->room));
 	return block ?: search(arena, need, true);
 }
 

@@ -13,10 +13,12 @@ static void a_fresh_arena_is_all_free(struct kunit *test)
 		.largest = stats.free - ARENA_HEADER,
 		.regions = 1,
 		.locks = stats.locks,
+		.metadata = stats.metadata,
 	};
 
 	KUNIT_EXPECT_MEMEQ(test, &stats, &wanted, sizeof(stats));
 	KUNIT_EXPECT_GE(test, stats.largest, SZ_64K - 128);
+	KUNIT_EXPECT_TRUE(test, stats.metadata >= SZ_4K && stats.metadata <= 24 * SZ_1K);
 }
 
 static void a_fresh_arena_serves_its_size_less_256(struct kunit *test)
