@@ -72,15 +72,29 @@ collect_modules()
 	sed 's/\.o$/.ko/' "$1/modules.order" | env -C "$1" xargs -r cp -t "$root/root"
 }
 
-# A copy is built, without what an earlier build left in the user's folder.
+# Without what an earlier build left in the user's folder.
+pack_sources()
+{
+	tar -c -C "$1" --dereference --sort=name --exclude-vcs \
+		--exclude={'*.o','*.ko','*.mod','*.mod.c','.*.cmd',Module.symvers,modules.order} .
+}
+
+# A copy is built, and serves later guests too until the folder changes.
 add_user_module()
 {
-	local copy
+	local name=${1##*/} copy
 
-	copy=$(mktemp -d "$run/module.XXXXXX")
-	say "building $1"
-	tar -c -C "$1" --dereference --exclude-vcs --exclude={'*.o','*.ko','*.mod','*.mod.c'} \
-		--exclude={'.*.cmd',Module.symvers,modules.order} . | tar -x -C "$copy"
+	copy=$built/user/${name//[^[:alnum:]]/_}
+	pack_sources "$1" >"$run/module.tar"
+	if ! cmp -s "$run/module.tar" "$copy.tar"; then
+		say "building $1"
+		rm -rf "$copy" "$copy.tar"
+		mkdir -p "$copy"
+		tar -x -C "$copy" -f "$run/module.tar"
+		cp "$run/module.tar" "$copy.tar"
+	fi
+	# Kbuild does not notice that tlsf's symbols have changed.
+	rm -f "$copy/Module.symvers"
 	own_make -s -C "$kdir" M="$copy" "${cross[@]}" KCPPFLAGS="-I$top/kmod/include -I$top/uapi" \
 		KBUILD_EXTRA_SYMBOLS="$built/Module.symvers" modules >&2
 	[ -s "$copy/modules.order" ] || die "$1 builds no module: it needs an obj-m line"
