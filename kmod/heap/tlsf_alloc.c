@@ -181,6 +181,9 @@ static TLSF_OUTLINE void *alloc_exact_slow(struct tlsf_heap *restrict heap, size
 {
 	tlsf_assume(size < TLSF_LINEAR_LIMIT);
 	heap->credit = TLSF_CREDIT;
+	/* A remainder this close is not worth sparing. */
+	if (tlsf_remainder_size(heap) - size < TLSF_SMALL)
+		return cut_remainder(heap, size);
 	return best_fit(heap, size, tlsf_linear_list(size), counted);
 }
 

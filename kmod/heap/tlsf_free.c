@@ -20,10 +20,10 @@ static TLSF_INLINE void note_free_up_to(struct tlsf_heap *heap, const struct tls
 		heap->promoted = !tlsf_is_end(next);
 }
 
-/* In bump mode and during a walk, a merge has more to do. */
+/* In bump mode and during a walk, a merge has more to do. One comparison tests for both. */
 static TLSF_INLINE bool is_watched(const struct tlsf_heap *heap)
 {
-	return tlsf_unlikely(!heap->promoted) || tlsf_unlikely(heap->cursor);
+	return tlsf_unlikely((size_t)heap->cursor >= heap->promoted);
 }
 
 /* The remainder has taken in a block. Lists the @size bytes at @old, if there are any. */
@@ -143,7 +143,7 @@ static TLSF_OUTLINE enum tlsf_status free_between_holes(struct tlsf_heap *restri
 		return tlsf_damaged(heap, TLSF_BAD_TAG);
 	retire(heap, block, size);
 	absorb(heap, prev, at);
-	return become_remainder(heap, at, absorb(heap, tlsf_at(heap, end), end));
+	return become_remainder(heap, at, absorb(heap, tlsf_beyond(block, size), end));
 }
 
 /* A rest is what a resize cuts off: it has no header yet, and may be too small for a list. */
