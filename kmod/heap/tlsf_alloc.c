@@ -33,7 +33,8 @@ static TLSF_INLINE size_t run_within(size_t have, size_t size, size_t most)
 #if TLSF_INTRINSICS && (defined(__x86_64__) || defined(__aarch64__))
 	rest %= size;
 #else
-	for (size_t part = size << (tlsf_top_bit(whole) - tlsf_top_bit(size)); part >= size;
+	/* @have comes from a header that is yet to be checked, so it may be less than @size. */
+	for (size_t part = size << (tlsf_top_bit(whole | size) - tlsf_top_bit(size)); part >= size;
 	     part /= 2)
 		rest -= rest >= part ? part : 0;
 #endif

@@ -88,12 +88,14 @@ static void a_freed_aligned_block_serves_the_same_request(struct kunit *test)
 	KUNIT_ASSERT_PTR_EQ(test, heap_alloc_aligned(test, 100, SZ_32K), ptr);
 }
 
+/* The alignment is wider than a list, or paddings would hide the holes on theirs. */
 static void a_row_of_aligned_blocks_can_always_be_filled_again(struct kunit *test)
 {
-	const size_t align = 256;
+	const size_t align = TLSF_AT_LEAST(256, 2 * TLSF_SMALLEST_CLASS / TLSF_SUBDIVISIONS);
 	u32 state = 0;
 	u8 *ptr[40];
 
+	heap_restart(test, heap_map(test, 256 * align), 256 * align);
 	for (size_t size = 1; size < 1100; size += 13) {
 		tlsf_heap_reset(heap_of(test));
 		heap_alloc_aligned(test, size, align);

@@ -65,11 +65,14 @@ static void large_blocks_pass_it_by(struct kunit *test)
 
 static void it_holds_a_sixteenth_of_the_heap_at_most(struct kunit *test)
 {
+	const size_t capacity = 2 * HEAP_SIZE;	/* whose sixteenth holds several of the largest */
+
+	heap_restart(test, heap_map(test, capacity), capacity);
 	for (size_t size = 8; size < 2000; size *= 3) {
 		size_t most = flood(test, size);
 
-		KUNIT_ASSERT_GT(test, most, HEAP_SIZE / 32);
-		KUNIT_ASSERT_LE(test, most, HEAP_SIZE / 16);
+		KUNIT_ASSERT_GT(test, most, capacity / 32);
+		KUNIT_ASSERT_LE(test, most, capacity / 16);
 	}
 }
 
@@ -237,7 +240,7 @@ static void a_large_block_shrinks_by_however_little(struct kunit *test)
 	const size_t size = 2 * TLSF_CACHE_MAX;
 	u8 *ptr;
 
-	heap_restart(test, heap_map(test, SZ_1M), SZ_1M);
+	heap_restart(test, heap_map(test, 2 * size), 2 * size);
 	ptr = heap_cache_alloc(test, size + 64);
 	KUNIT_ASSERT_PTR_EQ(test, tlsf_cache_realloc(cache_of(test), ptr, size), (void *)ptr);
 	KUNIT_ASSERT_EQ(test, heap_stats(test).used, TLSF_BLOCK_SIZE(size));
