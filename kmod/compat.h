@@ -56,10 +56,6 @@ static inline void tlsf_shadow(const void *mem, size_t size, u8 value)
 #define system_dfl_wq system_unbound_wq
 #endif
 
-#ifndef SLAB_NO_SHEAVES
-#define SLAB_NO_SHEAVES ((__force slab_flags_t)0)
-#endif
-
 /* The oldest kernels lack it. */
 #ifndef __uninitialized
 #define __uninitialized

@@ -275,7 +275,7 @@ void tlsf_backing_exit(void)
 /* The red zones of slab_debug would not fit beside the largest. */
 int __init tlsf_backing_init(void)
 {
-	slab_flags_t flags = SLAB_NOLEAKTRACE | SLAB_NO_USER_FLAGS | SLAB_NO_SHEAVES;
+	slab_flags_t flags = SLAB_NOLEAKTRACE | SLAB_NO_USER_FLAGS;
 
 	for (int order = 0; order <= MAX_PAGE_ORDER; order++) {
 		unsigned int size = PAGE_SIZE << order;
