@@ -27,7 +27,7 @@ definitions:
     name: arena-charge
     type: const
     value: 32768
-    doc: Bytes of the quota that each of them takes, beside its ceiling.
+    doc: The least that each of them takes of the quota, beside its ceiling.
   -
     name: handles-max
     type: const
@@ -339,7 +339,7 @@ attribute-sets:
       -
         name: max-capacity
         type: u64
-        doc: The ceiling, plus the regions that its module has added.
+        doc: The ceiling, plus the regions that its module has added and the NMI reserve.
       -
         name: max-request
         type: u64

@@ -19,7 +19,7 @@
 
 #define TLSF_NAME_MAX		63	/* without the terminator */
 #define TLSF_ARENAS_MAX		2048	/* that netlink has created, at one time */
-#define TLSF_ARENA_CHARGE	32768	/* to the quota, for the records of each of them */
+#define TLSF_ARENA_CHARGE	32768	/* the least that the metadata of each is charged */
 #define TLSF_HANDLES_MAX	4194304	/* handles are below this */
 #define TLSF_REFS_MAX		255	/* to one block */
 #define TLSF_BLOCK_MAX		1073741824	/* bytes; no arena serves more */
@@ -118,7 +118,7 @@ enum {
 
 	TLSF_A_ATOMIC,		/* flag: run the batch with GFP_ATOMIC and preemption off */
 
-	TLSF_A_MAX_CAPACITY,	/* u64: the ceiling, plus the regions that its module has added */
+	TLSF_A_MAX_CAPACITY,	/* u64: the ceiling, its module's regions and NMI_RESERVE */
 	TLSF_A_MAX_REQUEST,	/* u64: no limits would let it serve a larger request */
 	TLSF_A_RESERVE_NOW,	/* u64: the reserve in force */
 	TLSF_A_NMI_RESERVE,	/* u64: set aside for NMI handlers; left out if 0 */
@@ -232,15 +232,15 @@ struct tlsf_cell {
 };
 
 /*
- * What all clients together hold, and may. The bytes are the ceiling and
- * TLSF_ARENA_CHARGE for each MANAGED arena, blocks in other arenas, and 4 KiB
- * for each run of 256 handles that a socket has touched.
+ * What all clients together hold, and may. The bytes are the ceiling of each
+ * MANAGED arena and the most that its metadata can take, blocks in other arenas,
+ * and 4 KiB for each run of 256 handles that a socket has touched.
  */
 enum {
 	TLSF_A_QUOTA_PAD = 1,
 	TLSF_A_QUOTA_ARENAS,	/* u32: at most TLSF_ARENAS_MAX */
 	TLSF_A_QUOTA_BYTES,	/* u64 */
-	TLSF_A_QUOTA_MAX_BYTES,	/* u64: half of the machine's memory */
+	TLSF_A_QUOTA_MAX_BYTES,	/* u64: half of the memory that the kernel can use */
 
 	__TLSF_A_QUOTA_MAX,
 	TLSF_A_QUOTA_MAX = (__TLSF_A_QUOTA_MAX - 1)

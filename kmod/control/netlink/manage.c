@@ -21,10 +21,16 @@ static bool unloading;
 
 #define TRANSIENT	XA_MARK_0
 
-/* The whole ceiling, so that growth needs no accounting; and its index, caches and files. */
-static unsigned long charge_for(size_t size, size_t max_size)
+/* An arena's record here, and the inodes and dentries of its debugfs files. */
+#define CONTROL_BYTES	SZ_8K
+
+/* The most that the arena can come to cost, so that its growth needs no accounting. */
+static unsigned long charge_for(const struct tlsf_limits *limits, unsigned int flags)
 {
-	return size_add(max(size, max_size), TLSF_ARENA_CHARGE);
+	size_t metadata = size_add(tlsf_max_metadata(limits, flags), CONTROL_BYTES);
+
+	return size_add(max(limits->size, limits->max_size),
+			max_t(size_t, metadata, TLSF_ARENA_CHARGE));
 }
 
 /* Leaves @limit alone if the request does not give it. */
@@ -147,7 +153,8 @@ int tlsf_nl_arena_new(struct sk_buff *request, struct genl_info *info)
 	if (!record)
 		return tlsf_nl_no_memory(info->extack);
 
-	record->charge = charge_for(config.size, config.max_size);
+	record->charge = charge_for(&(struct tlsf_limits){ config.size, config.max_size },
+				    config.flags);
 	if (info->attrs[TLSF_A_TRANSIENT])
 		record->creator = NETLINK_CB(request).sk;
 	err = create(record, &config, info->extack);
@@ -165,14 +172,14 @@ static int apply_limits(struct tlsf_arena *arena, const struct tlsf_limits *limi
 	return err ? tlsf_nl_error(extack, err, why) : 0;
 }
 
-static int limit_managed(struct managed *record, const struct tlsf_limits *old,
+static int limit_managed(struct managed *record, const struct tlsf_arena_info *old,
 			 const struct tlsf_limits *limits, struct netlink_ext_ack *extack)
 {
-	unsigned long held, charge = charge_for(limits->size, limits->max_size);
+	unsigned long held, charge = charge_for(limits, old->flags);
 	int err;
 
 	/* The "arenas" parameter may have set more than was charged. Only a rise costs. */
-	if (charge <= charge_for(old->size, old->max_size))
+	if (charge <= charge_for(&old->limits, old->flags))
 		charge = min(charge, record->charge);
 	held = max(record->charge, charge);
 	if (held > record->charge && !tlsf_quota_charge(held - record->charge))
@@ -200,8 +207,8 @@ static int set_limits(struct genl_info *info, const struct tlsf_arena_info *aren
 	if (get_limits(info, &limits))
 		return -EINVAL;
 	if (record)
-		return limit_managed(record, &arena->limits, &limits, info->extack);
-	if (takes_too_much(&arena->limits, &limits))
+		return limit_managed(record, arena, &limits, info->extack);
+	if (!arena->external_only && takes_too_much(&arena->limits, &limits))
 		return tlsf_nl_error(info->extack, -EDQUOT,
 				     "a size or a reserve may be at most half of the machine's memory");
 	return apply_limits(tlsf_nl_arena(info), &limits, info->extack);

@@ -50,13 +50,13 @@ static void sets_all_or_nothing(void)
 	nla_put_u32(request, TLSF_A_FAIL_EVERY, 1);
 	expect_refusal(EINVAL, "below the size", send_request(request));
 	expect_equal(0, arena_value("a", "fail_every"));
-	expect_equal(MIB + TLSF_ARENA_CHARGE, quota("bytes"));
+	expect_equal(charge_of(64 * KIB, MIB, 0), quota("bytes"));
 
 	expect_equal(0, set_limit("a", TLSF_A_MAX_SIZE, 4 * MIB));
 	expect_equal(0, set_limit("a", TLSF_A_SIZE, 2 * MIB));
 	expect_equal(2 * MIB, arena_value("a", "capacity"));
 	expect_equal(0, set_limit("a", TLSF_A_MAX_SIZE, 0));
-	expect_equal(2 * MIB + TLSF_ARENA_CHARGE, quota("bytes"));
+	expect_equal(charge_of(2 * MIB, 0, 0), quota("bytes"));
 }
 
 static void keeps_an_administrators_ceiling(void)
@@ -67,7 +67,7 @@ static void keeps_an_administrators_ceiling(void)
 	expect_equal(0, set_limit("vast", TLSF_A_RESERVE, 4 * KIB));
 	expect_equal(0, set_limit("vast", TLSF_A_MAX_SIZE, 1ULL << 39));
 	expect_refusal(EDQUOT, "half of", set_limit("vast", TLSF_A_MAX_SIZE, 1ULL << 40));
-	expect_equal(64 * KIB + TLSF_ARENA_CHARGE, quota("bytes"));
+	expect_equal(charge_of(64 * KIB, 0, 0), quota("bytes"));
 }
 
 static void reports_last_failure(void)

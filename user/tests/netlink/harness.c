@@ -96,6 +96,17 @@ __u64 live_blocks(const char *arena)
 	return arena_value(arena, "allocs") - arena_value(arena, "frees");
 }
 
+__u64 charge_of(__u64 size, __u64 max_size, __u32 flags)
+{
+	__u64 before = quota("bytes"), charge;
+
+	create("sample", size, max_size, flags);
+	charge = quota("bytes") - before;
+	expect_equal(0, send_command(TLSF_CMD_ARENA_DEL, "sample"));
+	expect(charge >= MAX(size, max_size) + TLSF_ARENA_CHARGE);
+	return charge;
+}
+
 int run_many(const char *arena, const struct tlsf_op *op, unsigned int count, unsigned int step)
 {
 	struct tlsf_op next = *op;

@@ -26,7 +26,7 @@ struct test {
 
 extern const struct test arena_tests[], crowd_tests[], dump_tests[], event_tests[];
 extern const struct test handle_tests[], limit_tests[], malformed_tests[], privilege_tests[];
-extern const struct test unload_tests[];
+extern const struct test cost_tests[], unload_tests[];
 
 /* The case's own socket. */
 extern struct link nl;
@@ -54,6 +54,9 @@ void create(const char *name, __u64 size, __u64 max_size, __u32 flags);
 __u64 arena_value(const char *arena, const char *key);
 __u64 quota(const char *key);
 __u64 live_blocks(const char *arena);
+
+/* What the quota is charged for such an arena. */
+__u64 charge_of(__u64 size, __u64 max_size, __u32 flags);
 
 /* The latest batch of run_op() or run_many(). Writes are of WRITTEN_BYTE. */
 extern struct batch latest;

@@ -17,6 +17,24 @@ static int fill(const char *arena, __u32 size, unsigned int step)
 	return result;
 }
 
+/* The highest ceiling for which the quota has room. */
+static __u64 highest_ceiling(__u64 size)
+{
+	__u64 low = size, high = quota("max_bytes");
+
+	while (high - low > 1) {
+		__u64 middle = (low + high) / 2;
+
+		if (try_create("probe", size, middle, 0)) {
+			high = middle;
+			continue;
+		}
+		expect_equal(0, send_command(TLSF_CMD_ARENA_DEL, "probe"));
+		low = middle;
+	}
+	return low;
+}
+
 static void refuses_large_arenas(void)
 {
 	__u64 max = quota("max_bytes"), too_large[] = { max + 1, 1ULL << 40, -1ULL };
@@ -34,14 +52,15 @@ static void refuses_large_arenas(void)
 		expect_refusal(EDQUOT, OVER_QUOTA, set_limit("open", TLSF_A_RESERVE, too_large[i]));
 	}
 	expect_equal(0, arena_value("a", "peak_capacity"));
-	create("b", 0, max - 2 * TLSF_ARENA_CHARGE, 0);
-	expect_equal(max, quota("bytes"));
+	create("b", 0, highest_ceiling(0), 0);
+	expect(max - quota("bytes") < 8 * KIB);
+	expect(arena_value("b", "max_size") > max - MIB);
 	expect_refusal(EDQUOT, OVER_QUOTA, try_create("c", 0, 0, 0));
 }
 
 static void fill_the_quota(void)
 {
-	__u64 ceiling = quota("max_bytes") - quota("bytes") - 256 * KIB;
+	__u64 ceiling = highest_ceiling(0) - 256 * KIB;
 
 	create("a", 0, ceiling, 0);
 	expect_equal(-ENOMEM, fill("a", 60 * KIB, 1));
@@ -62,9 +81,9 @@ static void survives_every_limit_at_once(void)
 
 static void limits_handles(void)
 {
-	create("a", MIB, quota("max_bytes") - MIB - TLSF_ARENA_CHARGE, 0);
+	create("a", MIB, highest_ceiling(MIB) - MIB, 0);
 	expect_refusal(EDQUOT, OVER_QUOTA, fill("a", 1, 256));
-	expect_equal(256, live_blocks("a"));
+	expect(live_blocks("a") >= 256 && live_blocks("a") < 260);
 }
 
 static void limits_blocks_in_a_modules_arena(void)
@@ -72,10 +91,11 @@ static void limits_blocks_in_a_modules_arena(void)
 	__u64 max = quota("max_bytes");
 
 	expect(arena_value("open", "max_size") > 4 * max);
-	create("a", 0, max - 8 * MIB, 0);
+	create("a", 0, highest_ceiling(0) - 8 * MIB, 0);
 	expect_refusal(EDQUOT, OVER_QUOTA, fill("open", 60 * KIB, 1));
 	expect_refusal(EDQUOT, OVER_QUOTA, run_op("open", REALLOC, 0, MIB));
-	expect(arena_value("open", "used") > 7 * MIB && arena_value("open", "used") < 8 * MIB);
+	expect(arena_value("open", "used") > 7 * MIB &&
+	       arena_value("open", "used") < 8 * MIB + 64 * KIB);
 	expect_equal(0, run_op("open", REALLOC, 0, 1));
 	expect_equal(0, run_op("open", REALLOC, 0, 60 * KIB));
 }

@@ -12,6 +12,7 @@ static const struct {
 	const struct test *tests;
 } suites[] = {
 	{ "arenas", arena_tests },
+	{ "cost", cost_tests },
 	{ "crowd", crowd_tests },
 	{ "dumps", dump_tests },
 	{ "events", event_tests },

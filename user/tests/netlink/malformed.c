@@ -176,7 +176,7 @@ static void refuses_malformed(void)
 		if (send_request(makers[i % ARRAY_SIZE(makers)]()) >= 0 || !*nl.message)
 			errx(EXIT_FAILURE, "request %zu got no error, or no message", i);
 	expect(json_object_equal(before, query_arena(&nl, "a")));
-	expect_equal(MIB + TLSF_ARENA_CHARGE, quota("bytes"));
+	expect_equal(charge_of(64 * KIB, MIB, TLSF_FLAG_DEBUG), quota("bytes"));
 	expect_equal(0, send_command(TLSF_CMD_ARENA_VERIFY, "a"));
 }
 

@@ -119,17 +119,19 @@ static void is_pinned_by_a_dump(void)
 
 static void unloads_under_clients(void)
 {
+	__u64 ours, own_arena = charge_of(0, 0, 0);
 	struct link listener;
 	pid_t children[2];
 	int ends = 0;
 
 	create("a", MIB, 0, 0);
 	expect_equal(0, run_op("a", ALLOC, 0, 1));
+	ours = quota("bytes");
 	for (size_t i = 0; i < ARRAY_SIZE(children); i++)
 		children[i] = spawn(work_until_unloaded);
 	link_open(&listener);
-	/* Until each child has a table of handles, beside ours. */
-	while ((quota("bytes") - MIB) % TLSF_ARENA_CHARGE < (1 + ARRAY_SIZE(children)) * 4 * KIB)
+	/* Until each child has a table of handles. */
+	while ((quota("bytes") - ours) % own_arena < ARRAY_SIZE(children) * 4 * KIB)
 		usleep(1000);
 	link_subscribe(&listener);
 
