@@ -58,7 +58,7 @@ struct tlsf_arena_info {
 	int node;		/* NUMA_NO_NODE without TLSF_ARENA_NODE */
 	unsigned int fail_every;
 	u64 limits_time_ns;	/* of the last tlsf_arena_set_limits(), or 0 */
-	size_t max_capacity;	/* the ceiling, plus the external regions */
+	size_t max_capacity;	/* the ceiling, the external regions and the NMI reserve */
 	size_t max_request;	/* no limits would let it serve a larger one */
 	size_t reserve_now;	/* the reserve in force */
 	size_t nmi_reserve;

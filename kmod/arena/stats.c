@@ -120,9 +120,10 @@ const char *tlsf_arena_name(const struct tlsf_arena *arena)
 
 static size_t max_capacity(const struct tlsf_arena *arena)
 {
+	size_t capacity = tlsf_capacity(arena) + (arena->nmi ? arena->nmi->size : 0);
 	size_t ceiling = tlsf_ceiling(&arena->regions.limits);
 
-	return size_add(tlsf_capacity(arena), ceiling - min(ceiling, arena->regions.own_bytes));
+	return size_add(capacity, ceiling - min(ceiling, arena->regions.own_bytes));
 }
 
 static size_t max_request(const struct tlsf_arena *arena)

@@ -4,6 +4,7 @@
  * change is suggested only if the present limits would still be in the way.
  */
 #include <string.h>
+#include <sys/sysinfo.h>
 
 #include "advice.h"
 #include "clock.h"
@@ -20,8 +21,9 @@
 #define RATE_MIN_CALLS	10000
 #define RATE_LOW	0.9
 
-/* The caches' share of a ceiling this many times the peak use holds half of that use. */
-#define CACHE_FACTOR	8
+/* The caches hold 1/16 of the ceiling: so half of the peak use, and 64 KiB for each CPU. */
+#define CEILING_PER_PEAK	8
+#define CEILING_PER_CPU		MIB
 
 struct facts {
 	const struct json_object *arena;
@@ -89,7 +91,7 @@ static bool could_grow_from(const struct facts *facts, __u64 capacity)
 
 static bool has_room_to_spare(const struct facts *facts)
 {
-	if (value(facts, "peak_used") + facts->request > value(facts, "max_capacity") / 4 * 3)
+	if (value(facts, "peak_used") + facts->request > usable_limit(facts->arena) / 4 * 3)
 		return false;
 	return facts->request <= value(facts, "largest") ||
 	       could_grow_from(facts, value(facts, "capacity"));
@@ -99,7 +101,7 @@ static void explain_room(const struct facts *facts)
 {
 	printf("  The limits are not the cause now: it has used %s at most, and may use %s.\n",
 	       size_text(value(facts, "peak_used")).text,
-	       size_text(value(facts, "max_capacity")).text);
+	       size_text(usable_limit(facts->arena)).text);
 	if (value(facts, "capacity") < value(facts, "max_capacity"))
 		puts("  If this count still rises, the machine is short of memory.");
 }
@@ -237,7 +239,8 @@ static void print_failures(const struct facts *facts)
 
 static void print_hit_rate(const struct facts *facts)
 {
-	__u64 wanted = MAX(CACHE_FACTOR * value(facts, "peak_used"), MIB);
+	__u64 wanted = MAX(CEILING_PER_PEAK * value(facts, "peak_used"),
+			   CEILING_PER_CPU * get_nprocs());
 
 	if (!get_text(facts->arena, "hit_rate") ||
 	    get_ratio(facts->arena, "hit_rate") >= RATE_LOW ||
@@ -245,12 +248,12 @@ static void print_hit_rate(const struct facts *facts)
 		return;
 	printf("\nThe hit rate is low: %s of all calls took the arena's lock.\n",
 	       percent_text(1 - get_ratio(facts->arena, "hit_rate")).text);
-	if (value(facts, "max_capacity") >= wanted) {
+	if (usable_limit(facts->arena) >= wanted) {
 		puts("  The caches have room now. If it stays low, the blocks do not suit them.");
 		return;
 	}
 	puts("  The caches get a share of the ceiling, which is small for this load.");
-	suggest_ceiling(facts, "To raise it:", 2 * facts->ceiling, wanted);
+	suggest_ceiling(facts, "To raise it:", facts->ceiling + 1, wanted);
 }
 
 static __u64 last_request(const struct json_object *last)

@@ -99,17 +99,23 @@ bool has_flag(const struct json_object *arena, const char *flag)
 	return strstr(get_text(arena, "flags"), flag);
 }
 
+/* An arena is full for most callers while its NMI reserve is still empty. */
+__u64 usable_limit(const struct json_object *arena)
+{
+	return get_number(arena, "max_capacity") - get_number(arena, "nmi_reserve");
+}
+
 static void derive_figures(struct json_object *arena)
 {
+	__u64 held = get_number(arena, "used") + get_number(arena, "garbage");
 	__u64 calls = get_number(arena, "allocs") + get_number(arena, "frees") +
 		      get_number(arena, "failures");
 
 	put_number(arena, "footprint",
 		   get_number(arena, "capacity") + get_number(arena, "metadata"));
 	if (get_text(arena, "max_capacity"))
-		put_ratio(arena, "utilization",
-			  get_number(arena, "used") + get_number(arena, "garbage"),
-			  get_number(arena, "max_capacity"));
+		put_ratio(arena, "utilization", MIN(held, usable_limit(arena)),
+			  usable_limit(arena));
 	if (calls && !has_flag(arena, "strict") && !has_flag(arena, "debug"))
 		put_ratio(arena, "hit_rate", calls - MIN(calls, get_number(arena, "locks")), calls);
 }

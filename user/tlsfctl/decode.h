@@ -5,6 +5,7 @@
 
 #include <json.h>
 #include <linux/netlink.h>
+#include <linux/types.h>
 #include <stdbool.h>
 
 /* Explains the symbols of a region's "map". */
@@ -24,5 +25,6 @@ extern const struct field class_fields[], region_fields[], owner_fields[];
 
 struct json_object *decode(struct nlmsghdr *message, const struct field *fields);
 bool has_flag(const struct json_object *arena, const char *flag);
+__u64 usable_limit(const struct json_object *arena);
 
 #endif /* TLSFCTL_DECODE_H */

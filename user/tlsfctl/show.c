@@ -33,7 +33,7 @@ static const struct column details[] = {
 	{ NULL, "node", UNIT_COUNT },
 	{ NULL, "fail_every", UNIT_COUNT },
 	{ NULL, "max_capacity", UNIT_BYTES },
-	{ "of max_capacity is used or garbage", "utilization", UNIT_RATIO },
+	{ "of what its limits allow is used or garbage", "utilization", UNIT_RATIO },
 	{ "of all calls took no lock", "hit_rate", UNIT_RATIO },
 	{ "is all that it costs: capacity and metadata", "footprint", UNIT_BYTES },
 	TLSF_STATS(STAT)

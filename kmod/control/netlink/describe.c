@@ -61,6 +61,8 @@ static int put_config(struct sk_buff *skb, const struct tlsf_arena_info *info)
 	    nla_put_u64_64bit(skb, TLSF_A_RESERVE, info->limits.reserve, TLSF_A_PAD) ||
 	    nla_put_u32(skb, TLSF_A_FLAGS, info->flags) ||
 	    nla_put_u32(skb, TLSF_A_FAIL_EVERY, info->fail_every) ||
+	    (info->nmi_reserve &&
+	     nla_put_u64_64bit(skb, TLSF_A_NMI_RESERVE, info->nmi_reserve, TLSF_A_PAD)) ||
 	    (info->node != NUMA_NO_NODE && nla_put_u32(skb, TLSF_A_NODE, info->node)) ||
 	    (info->pool && (nla_put_flag(skb, TLSF_A_POOL) ||
 			    nla_put_u64_64bit(skb, TLSF_A_GRANULE, info->granule, TLSF_A_PAD))) ||

@@ -25,19 +25,25 @@ static int create_external(void)
 static int create_dma(void)
 {
 	dma = tlsf_arena_create(&(struct tlsf_arena_config){
-		.name = "dma", .size = SZ_64K, .flags = TLSF_ARENA_DMA });
+		.name = "dma", .size = SZ_64K, .flags = TLSF_ARENA_DMA, .nmi_reserve = SZ_64K });
 	if (IS_ERR(dma))
 		return PTR_ERR(dma);
+	WARN_ON(!tlsf_alloc(dma, SZ_32K, GFP_KERNEL));
 	WARN_ON(tlsf_alloc(dma, SZ_16M, GFP_KERNEL));
 	return 0;
 }
 
+static void drop(struct tlsf_arena *arena)
+{
+	if (!IS_ERR_OR_NULL(arena))
+		tlsf_arena_reset(arena);
+	tlsf_arena_destroy(arena);
+}
+
 static void destroy_all(void)
 {
-	if (!IS_ERR_OR_NULL(external))
-		tlsf_arena_reset(external);
-	tlsf_arena_destroy(external);
-	tlsf_arena_destroy(dma);
+	drop(external);
+	drop(dma);
 }
 
 static int onchip_init(void)
