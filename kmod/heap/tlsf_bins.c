@@ -284,10 +284,10 @@ enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, const struct tlsf
 	set_limit(cache, heap, limit);
 	if (has_room && !keeps)
 		return tlsf_block_free(heap, block);
-	if (has_room && !cache->floor && !cache->open.start &&
-	    tlsf_cache_put(cache, tlsf_freed(heap, tlsf_payload(block), size)))
-		return TLSF_OK;
-	return make_room(cache, heap, block);
+	if (!has_room || cache->floor || cache->open.start)
+		return make_room(cache, heap, block);
+	tlsf_cache_put(cache, tlsf_freed(heap, tlsf_payload(block), size));
+	return TLSF_OK;
 }
 
 /*

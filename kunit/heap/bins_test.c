@@ -58,6 +58,7 @@ static void port_free(struct port *port, size_t nr, struct tlsf_block *block)
 	struct tlsf_freed freed = tlsf_freed(port->heap, tlsf_payload(block), tlsf_size(block));
 	struct tlsf_cache *cache = &port->cache[nr];
 
+	KUNIT_ASSERT_TRUE(port->test, tlsf_is_sole(port->heap, freed.ptr, &freed.size));
 	port->live -= freed.size;
 	if (!tlsf_may_cache(port->heap, block, freed.size)) {
 		ASSERT_OK(port->test, tlsf_block_free(port->heap, block));
@@ -124,6 +125,29 @@ static void an_empty_bin_borrows_unless_sizes_are_to_be_exact(struct kunit *test
 	}
 }
 
+static void an_aligned_block_comes_back_if_it_is_large_enough(struct kunit *test)
+{
+	const size_t size = 2 * SZ_1K - 4 * TLSF_GRAIN;
+	struct port *port = new_port(test, SZ_1M, 1);
+	struct tlsf_block *block = port_alloc(port, 0, size, 64);
+
+	port_free(port, 0, block);
+	KUNIT_ASSERT_TRUE(test, port_alloc(port, 0, size + TLSF_GRAIN, 64) != block);
+	KUNIT_ASSERT_PTR_EQ(test, tlsf_cache_get_aligned(&port->cache[0], port->heap, size, 64),
+			    block);
+	port->live += tlsf_size(block);
+	check_port(port);
+}
+
+static void a_block_beyond_the_last_bin_goes_to_the_heap(struct kunit *test)
+{
+	struct port *port = new_port(test, 2 * TLSF_CACHE_MAX, 1);
+
+	port_free(port, 0, tlsf_block_alloc(port->heap, TLSF_CACHE_MAX_BLOCK + TLSF_GRAIN));
+	KUNIT_ASSERT_EQ(test, port->locks, 0);
+	ASSERT_LAYOUT(test, "F");
+}
+
 /* The batches are far larger than a cache. */
 static void a_hand_off_seldom_needs_the_heap(struct kunit *test)
 {
@@ -173,7 +197,7 @@ static void random_series_keep_the_accounts(struct kunit *test)
 
 static void a_late_cache_gets_its_share(struct kunit *test)
 {
-	struct port *port = new_port(test, SZ_1M, 1);
+	struct port *port = new_port(test, SZ_1M, 0);
 	const size_t allowance = heap_stats(test).capacity / 16;
 
 	port_free(port, 0, port_alloc(port, 0, 100, 1));
@@ -198,6 +222,7 @@ static void a_paused_cache_empties_itself_as_it_is_used(struct kunit *test)
 		port_free(port, 0, block[i]);
 	port->group.paused = true;
 	tlsf_cache_group_update(&port->group, port->heap);
+	KUNIT_ASSERT_FALSE(test, tlsf_cache_group_open(&port->group, port->heap));
 	tlsf_cache_claim(&port->cache[0], &port->group, port->heap);
 	for (size_t i = 0; i < ARRAY_SIZE(block); i++)
 		port_free(port, 0, port_alloc(port, 0, 2000, 1));
@@ -331,6 +356,8 @@ static void a_check_covers_the_bins(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(every_size_comes_back_to_its_bin),
 	KUNIT_CASE(an_empty_bin_borrows_unless_sizes_are_to_be_exact),
+	KUNIT_CASE(an_aligned_block_comes_back_if_it_is_large_enough),
+	KUNIT_CASE(a_block_beyond_the_last_bin_goes_to_the_heap),
 	KUNIT_CASE(a_hand_off_seldom_needs_the_heap),
 	KUNIT_CASE(random_series_keep_the_accounts),
 	KUNIT_CASE(a_late_cache_gets_its_share),

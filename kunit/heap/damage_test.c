@@ -81,6 +81,21 @@ static void a_search_checks_the_links_that_it_follows(struct kunit *test)
 	}
 }
 
+static void so_does_the_last_resort_of_an_aligned_request(struct kunit *test)
+{
+	u8 *hole;
+
+	heap_misalign(test, SZ_1K, SZ_1K / 2);
+	hole = heap_alloc(test, SZ_1K + TLSF_GRAIN - TLSF_HEADER);
+	heap_exhaust(test);
+	heap_free(test, hole);
+	tlsf_block_of(hole)->next = link_to(test, memory_of(test) + HEAP_SIZE);
+	heap_snapshot(test);
+	KUNIT_ASSERT_NULL(test, tlsf_heap_alloc_aligned(heap_of(test),
+							SZ_1K - TLSF_GRAIN - TLSF_HEADER, SZ_1K));
+	gave_up(test, TLSF_BAD_TAG);
+}
+
 static void a_resize_checks_the_block_after(struct kunit *test)
 {
 	struct heap_scene scene = stage(test);
@@ -173,6 +188,17 @@ static void a_cache_follows_no_link_whose_seal_is_broken(struct kunit *test)
 	stage(test);
 }
 
+static void nor_in_a_bin_of_several_sizes(struct kunit *test)
+{
+	u8 *ptr = heap_cache_alloc(test, 1000);
+
+	heap_cache_free(test, ptr);
+	tlsf_block_of(ptr)->prev ^= 1;
+	KUNIT_ASSERT_TRUE(test, heap_cache_alloc(test, 1000) != ptr);
+	ASSERT_STATUS(test, heap_stats(test).damage, TLSF_BAD_LINK);
+	stage(test);
+}
+
 static void a_free_that_spills_reports_a_broken_seal(struct kunit *test)
 {
 	enum tlsf_status status = TLSF_OK;
@@ -223,8 +249,10 @@ static void a_port_can_survive_reads_between_regions(struct kunit *test)
 static void a_free_block_whose_seal_looks_like_a_tag_is_not_freed_again(struct kunit *test)
 {
 	struct tlsf_block *block = stage(test).large;
+	size_t size;
 
 	block->tag = tlsf_plain_tag(heap_of(test), tlsf_size(block));
+	KUNIT_ASSERT_FALSE(test, tlsf_is_sole(heap_of(test), tlsf_payload(block), &size));
 	heap_snapshot(test);
 	ASSERT_STATUS(test, tlsf_heap_free(heap_of(test), tlsf_payload(block)), TLSF_DOUBLE_FREE);
 	gave_up(test, TLSF_OK);
@@ -236,6 +264,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_free_checks_the_block_before),
 	KUNIT_CASE(an_allocation_checks_the_block_that_it_takes),
 	KUNIT_CASE(a_search_checks_the_links_that_it_follows),
+	KUNIT_CASE(so_does_the_last_resort_of_an_aligned_request),
 	KUNIT_CASE(a_resize_checks_the_block_after),
 	KUNIT_CASE(a_move_down_checks_the_block_before),
 	KUNIT_CASE(a_collection_stops_at_a_bad_header),
@@ -243,6 +272,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(region_calls_check_the_regions),
 	KUNIT_CASE(a_removal_checks_the_last_block),
 	KUNIT_CASE(a_cache_follows_no_link_whose_seal_is_broken),
+	KUNIT_CASE(nor_in_a_bin_of_several_sizes),
 	KUNIT_CASE(a_free_that_spills_reports_a_broken_seal),
 	KUNIT_CASE(a_cache_that_is_full_passes_the_reason_on),
 	KUNIT_CASE(a_port_can_survive_reads_between_regions),

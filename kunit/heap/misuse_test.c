@@ -8,8 +8,10 @@ static enum tlsf_status refusal(struct kunit *test, void *ptr)
 {
 	struct tlsf_heap *heap = heap_of(test);
 	enum tlsf_status status;
+	size_t have;
 
 	heap_snapshot(test);
+	KUNIT_ASSERT_FALSE(test, tlsf_is_sole(heap, ptr, &have));
 	status = tlsf_heap_free(heap, ptr);
 	KUNIT_ASSERT_NE(test, status, TLSF_OK);
 	ASSERT_STATUS(test, tlsf_cache_free(cache_of(test), ptr), status);

@@ -63,6 +63,7 @@ static void the_largest_region_works_in_full(struct kunit *test)
 static void regions_beyond_a_link_are_refused(struct kunit *test)
 {
 	uintptr_t mem = (uintptr_t)memory_of(test), reach = 2UL * SZ_1G;
+	enum tlsf_status status;
 
 	if (sizeof(tlsf_link_t) >= sizeof(void *))
 		kunit_skip(test, "these links reach every address");
@@ -72,6 +73,12 @@ static void regions_beyond_a_link_are_refused(struct kunit *test)
 	ASSERT_ADD(test, (void *)(mem + SIZE_MAX / 2 - SZ_1K), SZ_4K, TLSF_OUT_OF_REACH);
 	ASSERT_ADD(test, (void *)(mem - reach - SZ_4K), 2 * SZ_4K, TLSF_OUT_OF_REACH);
 	ASSERT_LAYOUT(test, "F");
+
+	/* The two ends of the address space are not neighbours. */
+	tlsf_heap_rebase(heap_of(test), (void *)SZ_4K);
+	status = tlsf_heap_add_region(heap_of(test), (void *)-(uintptr_t)SZ_1M, SZ_4K);
+	tlsf_heap_rebase(heap_of(test), (void *)mem);
+	ASSERT_STATUS(test, status, TLSF_OUT_OF_REACH);
 }
 
 static void regions_as_far_as_links_reach_work(struct kunit *test)

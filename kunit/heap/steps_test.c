@@ -132,6 +132,15 @@ static void merge_it_into_the_remainder(struct kunit *test, struct tlsf_block *b
 	merge_it_upwards(test, block);
 }
 
+/* A second merge displaces the first from the remainder, and so puts it on a larger list. */
+static void merge_it_onto_another_list(struct kunit *test, struct tlsf_block *block)
+{
+	void *lower_pin = (void *)block - tlsf_size(block) - 2 * TLSF_MIN_BLOCK;
+
+	merge_it_upwards(test, block);
+	heap_free(test, tlsf_payload(lower_pin));
+}
+
 /* At every other address, all that is left of it is padding. */
 static void take_it_aligned(struct kunit *test, struct tlsf_block *block)
 {
@@ -159,7 +168,7 @@ static void a_search_outlives_its_candidate(struct kunit *test)
 {
 	static void (*const meddle[])(struct kunit *test, struct tlsf_block *block) = {
 		take_it, take_it_aligned, merge_it_downwards, merge_it_upwards,
-		merge_it_into_the_remainder,
+		merge_it_into_the_remainder, merge_it_onto_another_list,
 	};
 
 	for (size_t i = 0; i < 2 * ARRAY_SIZE(meddle); i++) {
