@@ -129,7 +129,7 @@ struct tlsf_block *tlsf_nmi_isolate(struct tlsf_arena *arena, size_t *offset)
 	while ((block = next_block(arena->nmi, offset, &state))) {
 		if (tlsf_use(state) == TLSF_GARBAGE &&
 		    tlsf_swap_state(&arena->nmi->heap, block, state,
-				    state - TLSF_GARBAGE + TLSF_JUDGED))
+				    state - TLSF_GARBAGE + TLSF_ISOLATED))
 			break;
 	}
 	return block;

@@ -49,7 +49,7 @@ static TLSF_INLINE void *claim(struct tlsf_heap *heap, struct tlsf_block *block,
 	return tlsf_payload(block);
 }
 
-static TLSF_INLINE bool sound(struct tlsf_heap *heap, tlsf_off_t listed)
+static TLSF_INLINE bool check_seal(struct tlsf_heap *heap, tlsf_off_t listed)
 {
 	if (tlsf_listed_ok(tlsf_at(heap, listed)))
 		return true;
@@ -66,11 +66,11 @@ static TLSF_INLINE bool remainder_is_smaller(const struct tlsf_heap *heap, size_
 
 /*
  * An allocation is a chain of short functions, each of which jumps to the next, so
- * that none has registers to save. They give the payload, or NULL, which adds to the
+ * that none has registers to save. They return the payload, or NULL, which adds to the
  * heap's failures if the request is "counted". This is tlsf_enlist() as the last link.
  */
-static TLSF_OUTLINE void *enlist_and_give(struct tlsf_heap *restrict heap, size_t size,
-					  tlsf_off_t at, void *ptr)
+static TLSF_OUTLINE void *enlist_and_return(struct tlsf_heap *restrict heap, size_t size,
+					    tlsf_off_t at, void *ptr)
 {
 	__tlsf_enlist(heap, at, size);
 	return ptr;
@@ -82,7 +82,7 @@ static TLSF_INLINE void *leave_remainder(struct tlsf_heap *heap, tlsf_off_t rest
 {
 	if (left >= TLSF_MIN_BLOCK) {
 		left = tlsf_swap_remainder(heap, rest, tlsf_after(rest, left), &rest);
-		return enlist_and_give(heap, left, rest, ptr);
+		return enlist_and_return(heap, left, rest, ptr);
 	}
 	if (left)
 		tlsf_write_unlisted(tlsf_at(heap, rest), left);
@@ -98,7 +98,7 @@ static TLSF_OUTLINE void *cut_first(struct tlsf_heap *restrict heap, size_t size
 	size_t left;
 	void *ptr;
 
-	if (!sound(heap, at))
+	if (!check_seal(heap, at))
 		return NULL;
 	tlsf_pop(heap, list, block, at);
 	tlsf_opaque();
@@ -122,14 +122,14 @@ static TLSF_OUTLINE void *cut_own_list(struct tlsf_heap *restrict heap, size_t s
 	size_t left;
 	void *ptr;
 
-	if (!sound(heap, at))
+	if (!check_seal(heap, at))
 		return NULL;
 	tlsf_unlink(heap, block, at);
 	tlsf_opaque();
 	left = tlsf_free_size(block) - size;
 	ptr = claim(heap, block, size, false, 0);
 	if (left)
-		return enlist_and_give(heap, left, tlsf_after(at, size), ptr);
+		return enlist_and_return(heap, left, tlsf_after(at, size), ptr);
 	tlsf_set_follows_free(tlsf_beyond(block, size), false);
 	return ptr;
 }
@@ -140,7 +140,7 @@ static TLSF_OUTLINE void *probe_own_list(struct tlsf_heap *restrict heap, size_t
 {
 #pragma GCC unroll 3
 	for (unsigned int i = 1; i < TLSF_PROBES; i++) {
-		if (!at || !sound(heap, at))
+		if (!at || !check_seal(heap, at))
 			break;
 		at = tlsf_at(heap, at)->next;
 		if (at && tlsf_at(heap, at)->size > size)
@@ -199,7 +199,7 @@ static TLSF_INLINE void *alloc_exact(struct tlsf_heap *heap, size_t size, bool c
 		return bump(heap, size);
 	if (!at)
 		return alloc_exact_slow(heap, size, counted);
-	if (!sound(heap, at))
+	if (!check_seal(heap, at))
 		return NULL;
 	tlsf_pop(heap, list, block, at);
 	tlsf_set_follows_free(tlsf_beyond(block, size), false);
@@ -268,7 +268,7 @@ static TLSF_OUTLINE void *cut_remainder_aligned(struct tlsf_heap *restrict heap,
 	size_t padding = tlsf_padding(tlsf_at(heap, at), align);
 
 	tlsf_trim_remainder(heap, padding + size);
-	return enlist_and_give(heap, padding, at, claim_aligned(heap, at, padding, size, align));
+	return enlist_and_return(heap, padding, at, claim_aligned(heap, at, padding, size, align));
 }
 
 static TLSF_OUTLINE void *cut_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align,
@@ -278,13 +278,13 @@ static TLSF_OUTLINE void *cut_aligned(struct tlsf_heap *restrict heap, size_t si
 	size_t padding = tlsf_padding(block, align), left = tlsf_free_size(block) - padding - size;
 	void *ptr;
 
-	if (!sound(heap, at))
+	if (!check_seal(heap, at))
 		return NULL;
 	tlsf_unlink(heap, block, at);
 	heap->credit = 0;
 	ptr = claim_aligned(heap, at, padding, size, align);
 	if (padding)
-		ptr = enlist_and_give(heap, padding, at, ptr);
+		ptr = enlist_and_return(heap, padding, at, ptr);
 	return leave_remainder(heap, tlsf_after(at, padding + size), left, ptr);
 }
 
@@ -323,7 +323,7 @@ static TLSF_OUTLINE void *probe_aligned(struct tlsf_heap *restrict heap, size_t 
 	for (unsigned int i = 0; at && i < TLSF_PROBES; i++) {
 		if (block_fits(heap, at, size, align))
 			return cut_aligned(heap, size, align, at);
-		if (!sound(heap, at))
+		if (!check_seal(heap, at))
 			return NULL;
 		at = tlsf_at(heap, at)->next;
 	}
@@ -372,7 +372,7 @@ struct tlsf_block *tlsf_search_step(struct tlsf_heap *heap, struct tlsf_search *
 
 	if (block_fits(heap, at, search->size, search->align))
 		return end_search(heap, search, at);
-	if (at && !sound(heap, at)) {
+	if (at && !check_seal(heap, at)) {
 		search->list = TLSF_NO_LIST;
 		return NULL;
 	}

@@ -20,7 +20,7 @@ struct tlsf_search {
 	tlsf_off_t at;		/* the next candidate, or 0 for the first on @list */
 };
 
-/* These give a payload, and do not count a failure. Ports use the two below. */
+/* These return a payload, and do not count a failure. Ports use the two below. */
 void *__tlsf_block_alloc(struct tlsf_heap *heap, size_t size);
 void *__tlsf_block_alloc_aligned(struct tlsf_heap *heap, size_t size, size_t align);
 
@@ -59,7 +59,7 @@ enum tlsf_status tlsf_block_free(struct tlsf_heap *heap, struct tlsf_block *bloc
 /* Frees the last @size bytes of a used block, from @rest on. */
 enum tlsf_status tlsf_block_free_rest(struct tlsf_heap *heap, tlsf_off_t rest, size_t size);
 
-/* Makes the @size bytes at @at a free block. Its neighbours are not told. Gives TLSF_OK. */
+/* Makes the @size bytes at @at a free block. Its neighbours are not told. Returns TLSF_OK. */
 enum tlsf_status tlsf_enlist(struct tlsf_heap *heap, tlsf_off_t at, size_t size);
 
 /* The halves of tlsf_block_resize(). To extend takes a block that free space follows. */
@@ -67,7 +67,7 @@ enum tlsf_status tlsf_block_shorten(struct tlsf_heap *heap, struct tlsf_block *b
 enum tlsf_status tlsf_block_extend(struct tlsf_heap *heap, struct tlsf_block *block, size_t size);
 
 /*
- * Grows a block backwards, to at least @size, and gives its new header. The
+ * Grows a block backwards, to at least @size, and returns its new header. The
  * caller then moves the payload down, and trims with tlsf_block_resize().
  */
 struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *block,
@@ -142,7 +142,7 @@ static TLSF_INLINE enum tlsf_status tlsf_check_before(struct tlsf_heap *heap,
 	return tlsf_free_ok(*prev) ? TLSF_OK : tlsf_damaged(heap, TLSF_BAD_TAG);
 }
 
-/* Gives the start of the free space before the block at @at, or @at if there is none. */
+/* Finds the start of the free space before the block at @at, or @at if there is none. */
 static TLSF_INLINE enum tlsf_status tlsf_space_before(struct tlsf_heap *heap, tlsf_off_t at,
 						      tlsf_off_t *start)
 {
@@ -182,7 +182,7 @@ static TLSF_INLINE void tlsf_absorbed(struct tlsf_heap *heap, const struct tlsf_
 
 static TLSF_INLINE void *tlsf_count_failure(struct tlsf_heap *heap)
 {
-	if (heap->failures != (tlsf_tally_t)-1)
+	if (heap->failures != (uint32_t)-1)
 		heap->failures++;
 	return NULL;
 }

@@ -63,7 +63,7 @@ typedef tlsf_word_t TLSF_ALIASES tlsf_footer_t;
 /* A state is log2(alignment) << 20, plus references - 1 or one of these. */
 #define TLSF_CACHED	(TLSF_MAX_REFS + 0)
 #define TLSF_GARBAGE	(TLSF_MAX_REFS + 1)
-#define TLSF_JUDGED	(TLSF_MAX_REFS + 2)	/* garbage that a collector has picked up */
+#define TLSF_ISOLATED	(TLSF_MAX_REFS + 2)	/* garbage that a collector has picked up */
 #define TLSF_PENDING	(TLSF_MAX_REFS + 3)	/* the port will free it later */
 #define TLSF_ALIGN_SHIFT 20
 #define TLSF_CHUNK	(TLSF_CACHED + (1U << TLSF_ALIGN_SHIFT))	/* see tlsf_chunk_size() */
@@ -415,7 +415,7 @@ static TLSF_INLINE bool tlsf_peek_header(const struct tlsf_heap *heap, const voi
 	return sizeof(tlsf_word_t) <= sizeof(size_t) || !(word & TLSF_TOO_WIDE);
 }
 
-/* Whether @ptr is a block with one reference and no alignment. Gives its size if so. */
+/* Whether @ptr is a block with one reference and no alignment. Sets *@size if so. */
 static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const void *ptr, size_t *size)
 {
 	tlsf_word_t tag;
@@ -445,7 +445,7 @@ static TLSF_INLINE bool tlsf_is_sole(const struct tlsf_heap *heap, const void *p
 	       tlsf_header_is_sole(heap, ptr, tag, *size);
 }
 
-/* TLSF_OK if @ptr is a live block. Gives its state, or 0 if it has none. */
+/* TLSF_OK if @ptr is a live block. Sets *@state, to 0 if it has none. */
 static TLSF_INLINE enum tlsf_status tlsf_check_live(const struct tlsf_heap *heap, const void *ptr,
 						    tlsf_word_t *state)
 {
@@ -502,7 +502,7 @@ static TLSF_INLINE void tlsf_write_cached(struct tlsf_block *block, size_t keyed
 	TLSF_STORE(block->tag, (tlsf_word_t)keyed + TLSF_CACHED);
 }
 
-/* Gives a cached block's size and link, and whether its seal holds. */
+/* Reads a cached block's size and link, and returns whether its seal holds. */
 static TLSF_INLINE bool tlsf_read_cached(const struct tlsf_heap *heap,
 					 const struct tlsf_block *block, size_t *size,
 					 tlsf_link_t *next)

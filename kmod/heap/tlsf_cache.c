@@ -259,7 +259,7 @@ enum tlsf_status tlsf_cache_free(struct tlsf_cache *restrict cache, void *ptr)
 static TLSF_OUTLINE void *realloc_in_heap(struct tlsf_cache *cache, void *ptr, size_t size)
 {
 	struct tlsf_heap *heap = cache->heap;
-	tlsf_tally_t failures = heap->failures;
+	uint32_t failures = heap->failures;
 	tlsf_word_t state;
 	void *moved;
 

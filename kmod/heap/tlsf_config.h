@@ -102,8 +102,6 @@ typedef tlsf_off_t tlsf_bound_t;
 typedef size_t tlsf_span_t;
 #endif
 
-typedef uint32_t tlsf_tally_t;
-
 #define TLSF_LONG_BITS	(8 * __SIZEOF_LONG__)
 #define TLSF_MAP_WORDS	((TLSF_LISTS + TLSF_LONG_BITS - 1) / TLSF_LONG_BITS)
 

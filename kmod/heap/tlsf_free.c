@@ -66,7 +66,7 @@ static TLSF_INLINE void retire(struct tlsf_heap *heap, struct tlsf_block *block,
 	tlsf_wipe(block);
 }
 
-/* Takes the checked free block at @at off its list, and gives its end. */
+/* Takes the checked free block at @at off its list, and returns its end. */
 static TLSF_INLINE tlsf_off_t absorb(struct tlsf_heap *heap, const struct tlsf_block *block,
 				     tlsf_off_t at)
 {

@@ -61,7 +61,7 @@ struct tlsf_heap {
 	tlsf_count_t garbage;
 	tlsf_count_t peak;
 	tlsf_count_t claimed;		/* what its caches may hold together */
-	tlsf_tally_t failures;
+	uint32_t failures;
 	int8_t credit;			/* small requests that the remainder may still serve */
 	bool promoted;			/* a free has left a hole before a used block */
 	uint8_t damage;			/* the last corruption that a call ran into */

@@ -41,8 +41,8 @@ enum tlsf_status tlsf_heap_free_potential(struct tlsf_heap *heap, void *ptr)
 }
 
 /* Returns the bytes freed. */
-static size_t judge(struct tlsf_heap *heap, struct tlsf_block *block,
-		    bool (*keep)(void *ptr, void *ctx), void *ctx)
+static size_t collect(struct tlsf_heap *heap, struct tlsf_block *block,
+		      bool (*keep)(void *ptr, void *ctx), void *ctx)
 {
 	size_t size = tlsf_size(block);
 	bool kept = keep && keep(tlsf_payload(block), ctx);
@@ -67,7 +67,7 @@ size_t tlsf_heap_collect(struct tlsf_heap *heap, bool (*keep)(void *ptr, void *c
 		}
 		block = tlsf_isolate(heap, &walk);
 		if (block)
-			freed += judge(heap, block, keep, ctx);
+			freed += collect(heap, block, keep, ctx);
 	}
 	tlsf_diagnose(heap);
 	return freed;

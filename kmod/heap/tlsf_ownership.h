@@ -45,7 +45,7 @@ static inline struct tlsf_block *tlsf_isolate(struct tlsf_heap *heap, const stru
 	if (walk->block.state != TLSF_BLOCK_GARBAGE ||
 	    tlsf_use(tlsf_state(heap, block)) != TLSF_GARBAGE)
 		return NULL;
-	tlsf_set_use(heap, block, TLSF_JUDGED);
+	tlsf_set_use(heap, block, TLSF_ISOLATED);
 	return block;
 }
 

@@ -34,7 +34,7 @@ static void draw_key(struct tlsf_heap *heap, unsigned long entropy)
 void tlsf_heap_forget(struct tlsf_heap *heap)
 {
 	tlsf_count_t peak = heap->peak;
-	tlsf_tally_t failures = heap->failures;
+	uint32_t failures = heap->failures;
 	uintptr_t base = heap->base;
 	uint32_t key = heap->key;
 

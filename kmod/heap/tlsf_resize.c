@@ -10,8 +10,9 @@ static TLSF_INLINE void add_to(struct tlsf_heap *heap, struct tlsf_block *block,
 }
 
 /* Takes the first @more bytes of the free block at @next, which follows @block and has as many. */
-static TLSF_OUTLINE enum tlsf_status annex(struct tlsf_heap *restrict heap,
-					   struct tlsf_block *block, size_t more, tlsf_off_t next)
+static TLSF_OUTLINE enum tlsf_status extend_into(struct tlsf_heap *restrict heap,
+						 struct tlsf_block *block, size_t more,
+						 tlsf_off_t next)
 {
 	size_t have = tlsf_free_size(tlsf_at(heap, next));
 
@@ -32,8 +33,11 @@ enum tlsf_status tlsf_block_extend(struct tlsf_heap *restrict heap, struct tlsf_
 	tlsf_off_t end = tlsf_offset(heap, next);
 	size_t more = size - tlsf_size(block);
 
-	if (!tlsf_is_remainder(heap, end))
-		return tlsf_free_size(next) < more ? TLSF_NO_ROOM : annex(heap, block, more, end);
+	if (!tlsf_is_remainder(heap, end)) {
+		if (tlsf_free_size(next) < more)
+			return TLSF_NO_ROOM;
+		return extend_into(heap, block, more, end);
+	}
 	if (tlsf_remainder_size(heap) < more)
 		return TLSF_NO_ROOM;
 	tlsf_trim_remainder(heap, more);

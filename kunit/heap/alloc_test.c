@@ -318,10 +318,10 @@ static void the_peak_and_the_failures_outlive_a_reset(struct kunit *test)
 
 static void the_failures_stop_at_their_limit(struct kunit *test)
 {
-	heap_of(test)->failures = (tlsf_tally_t)-2;
+	heap_of(test)->failures = (u32)-2;
 	for (int i = 0; i < 3; i++)
 		KUNIT_ASSERT_NULL(test, tlsf_heap_alloc(heap_of(test), HEAP_SIZE));
-	KUNIT_ASSERT_EQ(test, heap_stats(test).failures, (tlsf_tally_t)-1);
+	KUNIT_ASSERT_EQ(test, heap_stats(test).failures, (u32)-1);
 }
 
 static void each_status_has_a_name_of_its_own(struct kunit *test)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The model's operations on blocks: each makes a call, and judges its result. */
+/* The model's operations on blocks: each makes a call, and checks its result. */
 #include "model.h"
 
 static size_t draw_size(struct model *m)
@@ -68,7 +68,7 @@ static void note_failure(struct model *m)
 }
 
 /* A bounded search may miss a hole that only just fits, but none a whole list larger. */
-static void judge_bounded(struct model *m, u8 *ptr, size_t size, size_t align, bool by_cache)
+static void check_bounded(struct model *m, u8 *ptr, size_t size, size_t align, bool by_cache)
 {
 	size_t ample = TLSF_BLOCK_SIZE(size) + align;
 
@@ -98,7 +98,7 @@ void model_alloc(struct model *m)
 				  heap_all_bytes(ptr, tlsf_heap_usable_size(m->heap, ptr), 0));
 	}
 	KUNIT_ASSERT_EQ(m->test, heap_stats(m->test).promoted, m->stats.promoted);
-	judge_bounded(m, ptr, size, align, false);
+	check_bounded(m, ptr, size, align, false);
 }
 
 void model_cache_alloc(struct model *m)
@@ -108,7 +108,7 @@ void model_cache_alloc(struct model *m)
 	u8 *ptr = align > 1 ? tlsf_cache_alloc_aligned(cache, size, align) :
 			      tlsf_cache_alloc(cache, size);
 
-	judge_bounded(m, ptr, size, align, true);
+	check_bounded(m, ptr, size, align, true);
 }
 
 /* Asks for about the size of some hole, which is what a bounded search misses. */

@@ -36,7 +36,7 @@ static void null_allocates_and_zero_frees(struct kunit *test)
 	ASSERT_LAYOUT(test, "CF");
 }
 
-static void the_newest_block_moves_the_bump_pointer(struct kunit *test)
+static void the_newest_block_resizes_into_the_remainder(struct kunit *test)
 {
 	u8 *ptr = painted(test, heap_alloc(test, 100));
 
@@ -177,7 +177,7 @@ static void a_move_copies_only_the_old_size(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(null_allocates_and_zero_frees),
-	KUNIT_CASE(the_newest_block_moves_the_bump_pointer),
+	KUNIT_CASE(the_newest_block_resizes_into_the_remainder),
 	KUNIT_CASE(a_block_shrinks_and_grows_in_place),
 	KUNIT_CASE(a_block_moves_down_before_it_fails),
 	KUNIT_CASE(a_block_that_moves_down_stays_aligned),

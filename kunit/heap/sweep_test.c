@@ -15,8 +15,8 @@ struct sweep {
 	size_t fields;
 	struct tlsf_block_info block[32];
 	size_t blocks;
-	void (*judge)(struct sweep *sweep, const struct field *field);
-	size_t judged;
+	void (*check)(struct sweep *sweep, const struct field *field);
+	size_t checked;
 };
 
 #define ADD(sweep, lvalue, owner) \
@@ -81,8 +81,8 @@ static void try_value(struct sweep *sweep, const struct field *field, u64 value)
 
 	store(field, value);
 	if (load(field) != old) {
-		sweep->judge(sweep, field);
-		sweep->judged++;
+		sweep->check(sweep, field);
+		sweep->checked++;
 	}
 	store(field, old);
 }
@@ -112,13 +112,13 @@ static struct sweep *new_sweep(struct kunit *test)
 	return sweep;
 }
 
-static void run(struct sweep *sweep, void (*judge)(struct sweep *sweep, const struct field *field))
+static void run(struct sweep *sweep, void (*check)(struct sweep *sweep, const struct field *field))
 {
-	sweep->judge = judge;
+	sweep->check = check;
 	for (size_t i = 0; i < sweep->fields; i++)
 		try_values(sweep, &sweep->field[i]);
-	kunit_info(sweep->test, "%zu wrong values in %zu fields\n", sweep->judged, sweep->fields);
-	KUNIT_ASSERT_GT(sweep->test, sweep->judged, 32 * sweep->fields);
+	kunit_info(sweep->test, "%zu wrong values in %zu fields\n", sweep->checked, sweep->fields);
+	KUNIT_ASSERT_GT(sweep->test, sweep->checked, 32 * sweep->fields);
 }
 
 /* A tag holds a count and an alignment, so some wrong values say what could be true. */
@@ -231,7 +231,7 @@ static bool fools_the_calls(struct kunit *test, const struct tlsf_block *block)
 static void does_no_harm(struct sweep *sweep, const struct field *field)
 {
 	if (!field->used || !fools_the_calls(sweep->test, field->used))
-		carry_on(sweep, sweep->judged);
+		carry_on(sweep, sweep->checked);
 }
 
 /* One region: between two, only a port's TLSF_PEEK could follow a bad footer safely. */
@@ -254,7 +254,7 @@ static void overflow_into(struct sweep *sweep, const struct tlsf_block_info *vic
 	for (size_t length = TLSF_HEADER; length <= most; length += 4) {
 		memset(tlsf_block_of(victim->ptr), byte, length);
 		KUNIT_ASSERT_NE(sweep->test, tlsf_heap_verify(heap_of(sweep->test), NULL), TLSF_OK);
-		carry_on(sweep, sweep->judged++);
+		carry_on(sweep, sweep->checked++);
 	}
 }
 

@@ -71,6 +71,7 @@ coverage:
 odds: build/heap/odds
 	@$<
 
+# The smaller alignment has the worse odds.
 build/heap/odds: user/tests/heap/odds.c $(HEAP_SOURCES) $(HEAP_HEADERS)
 	@mkdir -p $(@D)
-	$(CC) $(HEAP_TEST_CFLAGS) -O2 -o $@ $(filter %.c,$^) -lm
+	$(CC) $(HEAP_TEST_CFLAGS) -O2 -DTLSF_ALIGN=8 -o $@ $(filter %.c,$^) -lm
