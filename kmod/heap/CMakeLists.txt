@@ -10,6 +10,8 @@ add_library(tlsf ${tlsf_sources})
 add_library(tlsf::tlsf ALIAS tlsf)
 target_include_directories(tlsf PUBLIC "$<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}>")
 set_target_properties(tlsf PROPERTIES C_STANDARD 11 C_STANDARD_REQUIRED ON C_EXTENSIONS ON)
+# The header is ISO C, but the sources are GNU C, whatever the parent asks of its own.
+target_compile_options(tlsf PRIVATE -Wno-pedantic)
 
 # The parent's variable of the same name wins.  Left empty, the port or tlsf_config.h decides.
 function(tlsf_setting name type help)
