@@ -121,8 +121,8 @@ static void print_memory(struct seq_file *out, const struct bench_share *share,
 
 	seq_printf(out, " live=%zu", share->peak);
 	if (share->heap.arena)
-		seq_printf(out, " footprint=%llu ceiling=%zu cached=%zu",
-			   stats.peak_capacity, share->heap.ceiling, usage->cached);
+		seq_printf(out, " footprint=%llu ceiling=%zu cached=%zu metadata=%llu",
+			   stats.peak_capacity, share->heap.ceiling, usage->cached, stats.metadata);
 	else
 		seq_printf(out, " footprint=%zu", usage->slab - slab_before);
 }

@@ -76,14 +76,14 @@ def parse_options():
     add("--from", action="append", dest="saved", default=[], metavar="FILE", type=saved_figures,
         help="start from saved figures, and measure only the sections named; may be repeated")
     add("--manual", action="store_true",
-        help="rewrite the tables and charts of Documentation/performance.rst")
+        help="rewrite the manual's tables")
     return parser.parse_intermixed_args()
 
 
 def measure(figures, options):
     sections = options.sections or ([] if options.saved else SECTIONS)
     if sections:
-        figures["machine"] = run.describe_machine()
+        figures.setdefault("machine", {}).update(run.describe_machine())
     for part in host, guest, control:
         part.measure(figures, sections, options)
 
@@ -95,7 +95,8 @@ def report(figures, options):
     missed = [verdict for verdict in verdicts if not verdict["met"]]
 
     for table in tables:
-        print(textwrap.fill(f"[{table.name}] {table.title}", 100), table.format("simple"), sep="\n\n", end="\n\n")
+        print(textwrap.fill(f"[{table.name}] {table.title}", 100), table.format("simple"),
+              sep="\n\n", end="\n\n")
     print(f"{len(verdicts) - len(missed)} met, {len(missed)} missed")
     for name, count in collections.Counter(verdict["table"] for verdict in missed).items():
         print(f"  {name}: {count} missed")

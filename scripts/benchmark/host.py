@@ -1,20 +1,28 @@
 # SPDX-License-Identifier: GPL-2.0
 """Measures the core and its peers in userspace, with tlsf-bench."""
 
+import os
 import re
 import shlex
 import tempfile
 
-from .run import BUILD, TOP, TRACES, chosen, merge, output, parse_files, parse_values, say
+from . import loads
+from .run import (BUILD, KERNEL_TRACES, SHARED_LOADS, TOP, TRACES, chosen, merge, note_load,
+                  output, parse_files, parse_values, say, stem)
 
 PROGRAM = BUILD / "tlsf-bench"
 BUILT_IN = ["cache", "heap", "glibc", "mimalloc"]
+THREADED = ["shared", "mimalloc", "glibc"]
 TIME_REPEATS = 5
 HARNESS = re.compile(r"/user/bench/(plugins/)?[^/]+$")
 
 
 def trace_path(trace):
     return BUILD / "traces" / f"{trace}.trace"
+
+
+def built(*names):
+    return {name: BUILD / f"{name}.so" for name in names}
 
 
 def own_instructions(profile):
@@ -54,21 +62,39 @@ def measure_pools(traces, plugins):
             for name, plugin in plugins.items()}
 
 
-def measure_times(traces, plugins):
+def best_of_turns(measure, trace, plugins):
     """The allocators take turns, so that a busy spell of the machine hits all alike."""
-    plugins = {**plugins, "empty": BUILD / "empty.so"}
-    files = {f"time/{name}": {} for name in plugins}
-    for trace in traces:
-        turns = [[run("time", trace, plugin)["ns"] for plugin in plugins.values()]
-                 for _ in range(TIME_REPEATS)]
-        for rows, times in zip(files.values(), zip(*turns)):
-            rows[trace] = {"ns": min(times)}
+    turns = [{name: run(measure, trace, plugin) for name, plugin in plugins.items()}
+             for _ in range(TIME_REPEATS)]
+    return {name: {figure: min(turn[name][figure] for turn in turns) for figure in values}
+            for name, values in turns[0].items()}
+
+
+def by_file(folder, rows):
+    """From {trace: {allocator: values}}."""
+    files = {}
+    for trace, row in rows.items():
+        for name, values in row.items():
+            files.setdefault(f"{folder}/{name}", {})[trace] = values
     return files
+
+
+def measure_times(traces, plugins):
+    return by_file("time", {trace: best_of_turns("time", trace, plugins | built("empty"))
+                            for trace in traces})
+
+
+def measure_threads(traces, seed):
+    for trace in {*traces} - {*KERNEL_TRACES}:
+        trace_path(trace).write_text(loads.trace(trace, seed))
+    return by_file("threads", {
+        trace: best_of_turns("handoff" if stem(trace) == "handoff" else "threads", trace,
+                             built(*THREADED)) for trace in traces})
 
 
 def measure_worst(traces, plugins):
     """In a guest whose time-stamp counter counts instructions."""
-    plugins = {name: plugin for name, plugin in {**plugins, "empty": BUILD / "empty.so"}.items()
+    plugins = {name: plugin for name, plugin in (plugins | built("bounded", "empty")).items()
                if name not in ("glibc", "mimalloc")}
     command, script = [TOP / "scripts/vm", "--icount", "--with", PROGRAM], "set -e\n"
     for path in [*map(trace_path, traces), *plugins.values()]:
@@ -80,19 +106,28 @@ def measure_worst(traces, plugins):
     return parse_files(output(*command, "--", script))
 
 
-SECTIONS = {
+CORE = {
     "core": measure_counts,
     "core-time": measure_times,
     "core-memory": measure_pools,
     "core-worst": measure_worst,
 }
+SECTIONS = [*CORE, "threads"]
 
 
 def measure(figures, sections, options):
-    plugins = {name: BUILD / f"{name}.so" for name in BUILT_IN}
+    plugins = built(*BUILT_IN)
     plugins.update({re.sub(r"[\s:]", "-", path.stem): path for path in options.plugins})
     traces = chosen(TRACES, options)
-    for section, function in SECTIONS.items():
+    for section, function in CORE.items():
         if section in sections and traces:
             say(f"{section} on the host")
+            if function is measure_times:
+                note_load(figures, section)
             merge(figures, {"host": function(traces, plugins)})
+    if "threads" in sections and len(os.sched_getaffinity(0)) < 2:
+        say("threads is left out, as it needs two CPUs")
+    elif "threads" in sections:
+        say("threads on the host")
+        note_load(figures, "threads")
+        merge(figures, {"host": measure_threads(chosen(SHARED_LOADS, options), options.seed)})

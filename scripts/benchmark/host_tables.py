@@ -2,11 +2,13 @@
 """The core's targets."""
 
 from . import recorded
-from .run import RECORDED_TRACES, TRACES, get
+from .host import THREADED
+from .matrix_tables import TWO_CPUS
+from .run import RECORDED_TRACES, SHARED_LOADS, TRACES, get
 from .table import Table, at_most, mean, number, ratio, speed_up
 
 MEAN = "mean of the first six"
-WORST_CALL = 170
+WORST_CALL = {"heap": 170, "bounded": 750}
 # Ours, the peer, and the targets on each trace and on the mean
 LEADS = [("cache", "talc", 1, 2.2), ("cache", "rlsf", 1, None), ("cache", "mattconte", 1, None),
          ("cache", "mimalloc", None, 1), ("heap", "talc", None, 1)]
@@ -62,19 +64,36 @@ def time(host):
                   for row in [*TRACES, MEAN]])
 
 
+def pool_over_peak(values):
+    return ratio(values["pool"], values["peak"])
+
+
 def memory(host):
-    pools = columns(host, "pool", lambda values: ratio(values["pool"], values["peak"]))
-    ours = pools.pop("cache", {})
-    pools["least of four†"] = {trace: recorded.LEAST_MEMORY[trace] for trace in ours}
-    best = {trace: min(pools[name][trace] for name in pools if name != "heap") for trace in ours}
+    pools = columns(host, "pool", pool_over_peak)
+    ours = {name: pools.pop(name, {}) for name in ("heap", "cache")}
+    traces = list(ours["cache"])
+    pools["least of four†"] = {trace: recorded.LEAST_MEMORY[trace] for trace in traces}
+    best = {trace: min(column[trace] for column in pools.values()) for trace in traces}
     pools["best peer"] = best
-    for label, traces in (MEAN, RECORDED_TRACES), ("mean of all", TRACES):
-        add_means({**pools, "cache": ours}, label, traces)
+    for label, members in (MEAN, RECORDED_TRACES), ("mean of all", TRACES):
+        add_means(pools | ours, label, members)
     return Table("core-memory", "The core: smallest pool over peak live bytes († recorded). "
-                 "Target: the cache's mean no more than the best peer's",
-                 ["trace", *pools, "cache"],
-                 [cells(pools, row, 3) + [at_most(pool, None if row in TRACES else best[row], 3)]
-                  for row, pool in ours.items()])
+                 "Target: means of no more than the best peer's", ["trace", *pools, *ours],
+                 [cells(pools, row, 3) +
+                  [at_most(column[row], None if row in TRACES else best[row], 3)
+                   for column in ours.values()] for row in best])
+
+
+def threads(host):
+    def figures(name, load):
+        one, two = (get(host, f"threads/{name}", load, count) for count in ("one", "two"))
+        return [number(one, 1), number(two, 1), speed_up(one, two, name == "shared" and TWO_CPUS)]
+
+    return Table("threads", "Nanoseconds per pair for one thread, and for two at once in one heap, "
+                 f"with the harness. Target: the shared caches gain {TWO_CPUS}x",
+                 ["load", *(header for name in THREADED for header in (name, "two", "gain"))],
+                 [[load, *(cell for name in THREADED for cell in figures(name, load))]
+                  for load in SHARED_LOADS])
 
 
 def worst_call(host, name, kind):
@@ -86,9 +105,10 @@ def worst_call(host, name, kind):
 
 def worst(host):
     return Table("core-worst", "The core: instructions in the worst call of any trace. "
-                 f"Target: {WORST_CALL} for the heap's alloc and free",
+                 "Targets, for alloc and free: {heap} for the heap, and {bounded} for the cache "
+                 "through tlsf_cache_try_alloc (bounded)".format(**WORST_CALL),
                  ["allocator", "alloc", "free", "aligned alloc"],
-                 [[name, *(at_most(worst_call(host, name, kind), WORST_CALL if name == "heap" else None)
+                 [[name, *(at_most(worst_call(host, name, kind), WORST_CALL.get(name))
                            for kind in ("alloc", "free")),
                    number(worst_call(host, name, "aligned"))]
                   for name in columns(host, "worst", dict) if name != "empty"])
@@ -96,4 +116,4 @@ def worst(host):
 
 def tables(figures):
     host = figures.get("host", {})
-    return [*instructions(host), time(host), memory(host), worst(host)]
+    return [threads(host), *instructions(host), time(host), memory(host), worst(host)]

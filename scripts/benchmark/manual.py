@@ -1,35 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
-"""Writes a run's tables and charts into the manual."""
+"""Writes a run's figures into the manual, between ".. generated NAME" and ".. end"."""
 
 import re
 import sys
 import textwrap
 
-from .run import TOP, output
+from . import summary_tables
+from .run import TOP, get
 
-PAGE = TOP / "Documentation/performance.rst"
 GENERATED = re.compile(r"^(\.\. generated (\S+)\n).*?^(?=\.\. end\n)", re.MULTILINE | re.DOTALL)
 
 
 def describe(figures):
-    kernels = ", ".join(f"{release} ({name})" for name, files in figures.items()
-                        if "," not in name for release in files.get("about", ()))
-    return textwrap.fill("Processor: {processor}, {cores} cores. Host compiler: {compiler}. "
-                         "Kernels: {kernels}.".format(kernels=kernels, **figures["machine"]),
-                         80, break_on_hyphens=False)
+    kernels = ", ".join(release for files in figures.values() for release in files.get("about", ())
+                        if "-" in release)
+    machine = figures["machine"]
+    return textwrap.fill(
+        f"Host: {machine['processor']}, {machine['cores']} cores, with a load average of up to "
+        f"{max(machine['load'].values())} when times were taken; {machine['compiler']}. "
+        f"Kernels: {kernels}.", 88, break_on_hyphens=False)
 
 
 def rewrite(figures, tables):
-    parts = {table.name: textwrap.fill(table.title + ".", 80) + "\n\n" + table.format("rst")
-             for table in tables}
-    parts["machine"] = describe(figures)
-    page = PAGE.read_text()
-    missing = [name for _, name in GENERATED.findall(page) if name not in parts]
+    parts = {table.name: table.format("rst", verdicts=False)
+             for table in tables + summary_tables.tables(figures) if table.rows}
+    if get(figures, "machine", "load"):
+        parts["machine"] = describe(figures)
+    pages = {path: path.read_text() for path in (TOP / "Documentation").glob("*.rst")}
+    missing = [name for page in pages.values() for _, name in GENERATED.findall(page)
+               if name not in parts]
     if missing:
         sys.exit(f"bench: the manual needs a whole run, and this lacks: {' '.join(missing)}")
-
-    # Only now, since matplotlib is a large package to install.
-    output(TOP / "scripts/need", "charts")
-    from . import charts
-    charts.draw(figures, PAGE.parent)
-    PAGE.write_text(GENERATED.sub(lambda match: f"{match[1]}\n{parts[match[2]]}\n\n", page))
+    for path, page in pages.items():
+        if GENERATED.search(page):
+            path.write_text(GENERATED.sub(lambda match: f"{match[1]}\n{parts[match[2]]}\n\n", page))

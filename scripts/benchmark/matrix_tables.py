@@ -72,6 +72,17 @@ def means(figures):
                   for kernel, files in kernels(figures).items()])
 
 
+def clearing(figures):
+    return Table("matrix-clearing", "The same pairs and leads with init_on_alloc=1, on one CPU",
+                 ["kernel", "load", "kmalloc",
+                  *(header for arena in ARENAS for header in (arena, "lead"))],
+                 [[kernel, load, number(cost(found["kmalloc"])),
+                   *(cell for arena in ARENAS for cell in (
+                       number(cost(found[arena])), lead(found[arena], found["kmalloc"], None)))]
+                  for kernel, load, _, found in cells(figures, "clearing-matrix",
+                                                      [*ARENAS, "kmalloc"])], labels=2)
+
+
 def memory(figures):
     def row(kernel, load, cpus, found):
         live = found["growing"]["live"] / KIB
@@ -136,4 +147,5 @@ def scaling(figures):
 
 
 def tables(figures):
-    return [table(figures) for table in (speed, means, memory, metadata, strict, scaling)]
+    return [table(figures) for table in (speed, means, clearing, memory, metadata, strict,
+                                         scaling)]

@@ -79,10 +79,17 @@ def kernels(figures):
             if name not in ("host", "machine", "uml")}
 
 
+def note_load(figures, section):
+    """Times, unlike counts, are spoilt by whatever else runs."""
+    load = round(os.getloadavg()[0], 1)
+    figures["machine"].setdefault("load", {})[section] = load
+    if load > len(os.sched_getaffinity(0)):
+        say(f"the load average is {load}, so times may be too high, and two threads' above all")
+
+
 def describe_machine():
     return {
         "processor": re.search(r"model name\s*: (.*)", output("cat", "/proc/cpuinfo"))[1],
         "cores": output("nproc").strip(),
         "compiler": output("cc", "--version").splitlines()[0],
-        "load": round(os.getloadavg()[0], 1),
     }

@@ -36,9 +36,9 @@ def speed_up(baseline, cost, target=None):
     return text if value is None or not target else Check(text, value >= target and value > 1)
 
 
-def show(cell):
+def show(cell, verdict):
     if isinstance(cell, Check):
-        return f"{cell.text} {'met' if cell.met else 'MISSED'}"
+        return f"{cell.text} {'met' if cell.met else 'MISSED'}" if verdict else cell.text
     return cell or ""
 
 
@@ -49,12 +49,12 @@ class Table:
         self.name, self.title, self.headers, self.labels = name, title, headers, labels
         self.rows = [row + [None] * (len(headers) - len(row)) for row in rows if any(row[labels:])]
 
-    def format(self, style):
+    def format(self, style, verdicts=True):
         headers, *rows = zip(*(column for column in zip(self.headers, *self.rows)
                                if any(column[1:])))
         align = ["left"] * self.labels + ["right"] * (len(headers) - self.labels)
-        return tabulate.tabulate([map(show, row) for row in rows], headers, style,
-                                 disable_numparse=True, colalign=align)
+        return tabulate.tabulate([[show(cell, verdicts) for cell in row] for row in rows], headers,
+                                 style, disable_numparse=True, colalign=align)
 
     def verdicts(self):
         return [{"table": self.name, "row": ", ".join(row[:self.labels]), "column": header,

@@ -19,7 +19,7 @@ bench-files: build/bench/tlsf-bench $(BENCH_PLUGINS) $(BENCH_TRACES) $(BENCH_PAC
 
 build/bench/tlsf-bench: $(wildcard user/bench/*.[ch] user/trace/*.[ch]) kmod/bench/op.h
 	@mkdir -p $(@D)
-	$(BENCH_CC) -o $@ $(filter %.c,$^)
+	$(BENCH_CC) -pthread -o $@ $(filter %.c,$^)
 
 # It borrows tlsfctl's transport.
 build/bench/tlsf-bench-control: user/bench/control/main.c build/tlsfctl
@@ -36,14 +36,15 @@ build/bench/libtlsf.a: $(HEAP_SOURCES:kmod/heap/%.c=build/bench/core/%.o)
 	$(RM) $@
 	$(AR) rcs $@ $^
 
-build/bench/heap.so build/bench/cache.so: build/bench/libtlsf.a
+$(patsubst %,build/bench/%.so,heap cache bounded shared): build/bench/libtlsf.a
+build/bench/bounded.so: user/bench/plugins/cache.c
 build/bench/mimalloc.so: BENCH_LIBS := -lmimalloc
 
 # The core's calls to itself stay direct, as in a program that links it.
 build/bench/%.so: user/bench/plugins/%.c user/bench/plugin.h
 	@mkdir -p $(@D)
 	$(BENCH_CC) -Wno-unused-parameter $(BENCH_CORE_FLAGS) -shared -fPIC -fno-plt \
-		-Wl,--exclude-libs,ALL -o $@ $(filter-out %.h,$^) $(BENCH_LIBS)
+		-Wl,--exclude-libs,ALL -o $@ $< $(filter %.a,$^) $(BENCH_LIBS)
 
 build/bench/traces/%: user/bench/traces/%.xz
 	@mkdir -p $(@D)

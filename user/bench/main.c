@@ -16,6 +16,8 @@ static const struct {
 	{ "time", measure_time },
 	{ "pool", measure_pool },
 	{ "worst", measure_worst },
+	{ "threads", measure_threads },
+	{ "handoff", measure_handoff },
 };
 
 static const struct plugin *load_plugin(const char *path)
@@ -64,7 +66,7 @@ int main(int argc, char **argv)
 		measures[i].run(&script, load_plugin(argv[3]));
 		return finish();
 	}
-	fputs("Usage: tlsf-bench once|time|pool|worst TRACE PLUGIN\n"
+	fputs("Usage: tlsf-bench once|time|pool|worst|threads|handoff TRACE PLUGIN\n"
 	      "       tlsf-bench pack TRACE\n", stderr);
 	return 2;
 }

@@ -1,87 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <err.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/mman.h>
 #include <sys/param.h>
-#include <time.h>
 #include <valgrind/callgrind.h>
 #include <x86intrin.h>
 
 #include "measure.h"
+#include "run.h"
 
-#define POOL_SIZE	(128UL << 20)
 #define TIME_ROUNDS	25
 #define WORST_ROUNDS	3
-
-struct run {
-	const struct script *script;
-	struct plugin allocator;
-	void *pool;
-	void *heap;
-	void **blocks;
-};
-
-/* Not malloc(), which may be the allocator under test. */
-static void *map(size_t size)
-{
-	void *mem = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	if (mem == MAP_FAILED)
-		err(1, "mmap");
-	return mem;
-}
-
-static struct run prepare(const struct script *script, const struct plugin *allocator)
-{
-	return (struct run){
-		.script = script,
-		.allocator = *allocator,
-		.pool = map(POOL_SIZE),
-		.blocks = map(script->slots * sizeof(void *)),
-	};
-}
-
-static bool start(struct run *run, size_t pool_size)
-{
-	if (!run->allocator.create)
-		return true;
-	run->heap = run->allocator.create(run->pool, pool_size);
-	return run->heap;
-}
-
-static void require(bool enough)
-{
-	if (!enough)
-		errx(1, "the trace does not fit in %lu MiB", POOL_SIZE >> 20);
-}
-
-static __always_inline bool run_step(const struct run *run, const struct step *step)
-{
-	const struct plugin *allocator = &run->allocator;
-	void **block = &run->blocks[step->slot];
-	size_t align = 1UL << step->align_shift;
-
-	if (step->kind == STEP_FREE)
-		allocator->free(run->heap, *block, step->old_size, align);
-	else if (step->kind == STEP_ALLOC)
-		*block = allocator->alloc(run->heap, step->size);
-	else if (step->kind == STEP_ALIGNED)
-		*block = allocator->alloc_aligned(run->heap, step->size, align);
-	else
-		*block = allocator->realloc(run->heap, *block, step->size, step->old_size, align);
-	return *block;
-}
-
-static bool replay(const struct run *run)
-{
-	const struct step *step = run->script->steps, *end = step + run->script->count;
-
-	while (step < end && run_step(run, step))
-		step++;
-	return step == end;
-}
 
 /* For "valgrind --tool=callgrind --instr-atstart=no" to count. */
 void measure_once(const struct script *script, const struct plugin *allocator)
@@ -93,14 +21,6 @@ void measure_once(const struct script *script, const struct plugin *allocator)
 	require(replay(&run));
 	CALLGRIND_STOP_INSTRUMENTATION;
 	printf("operations=%zu\n", script->count);
-}
-
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1e9 + time.tv_nsec;
 }
 
 /* The fastest round is the one that page faults and other programs disturbed least. */
