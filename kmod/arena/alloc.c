@@ -264,8 +264,8 @@ static __always_inline void *payload_of(struct tlsf_block *block, bool clear)
 		       tlsf_payload(block);
 }
 
-noinline void *tlsf_alloc_slow(struct tlsf_arena *arena, size_t size, gfp_t gfp,
-			       unsigned long caller, size_t align)
+static noinline void *alloc_any(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+				unsigned long caller, size_t align)
 {
 	size_t payload = size, real_align = align;
 	struct tlsf_block *block;
@@ -281,6 +281,17 @@ noinline void *tlsf_alloc_slow(struct tlsf_arena *arena, size_t size, gfp_t gfp,
 	if (IS_ERR_OR_NULL(block) || tlsf_payload_watched(arena) || trace_tlsf_alloc_enabled())
 		return finish(arena, block, size, align, gfp, caller);
 	return payload_of(block, (gfp | arena->gfp) & __GFP_ZERO);
+}
+
+/* For a plain request that nothing traces, and that has no cache. */
+static noinline notrace void *alloc_from_heap(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+					      unsigned long caller)
+{
+	struct tlsf_block *block = alloc_locked(arena, NULL, size, 0);
+
+	if (TLSF_WATCHED || IS_ERR_OR_NULL(block))
+		return finish(arena, block, size, 0, gfp, caller);
+	return payload_of(block, gfp & __GFP_ZERO);
 }
 
 /* One comparison shows that the arena is plain and caches, and that the size is common. */
@@ -311,40 +322,75 @@ static noinline notrace void *alloc_missed(struct tlsf_arena *arena, size_t size
 }
 
 static noinline notrace void *alloc_other(struct tlsf_arena *arena, size_t size, gfp_t gfp,
-					  unsigned long caller, struct tlsf_cpu *cpu, size_t bin)
+					  unsigned long caller, struct tlsf_cpu *cpu)
 {
-	struct tlsf_block *block = tlsf_cache_get_other(&cpu->cache, &arena->heap, bin, size);
+	struct tlsf_block *block;
 
+	tlsf_assume(tlsf_is_common(size));
+	block = tlsf_cache_get_other(&cpu->cache, &arena->heap, tlsf_bin_for(size), size);
 	if (!block)
 		return alloc_missed(arena, size, gfp, caller, cpu);
 	tlsf_assume(!IS_ERR(block));
 	return finish_fast(arena, cpu, block, size, 0, gfp, caller);
 }
 
-/* Part of an exported call, so _RET_IP_ is its caller; only a miss spends a register on that. */
+static noinline notrace void *alloc_large(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+					  unsigned long caller)
+{
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+	struct tlsf_block *block;
+
+	if (!cpu)
+		return alloc_from_heap(arena, size, gfp, caller);
+	block = tlsf_cache_get(&cpu->cache, &arena->heap, size);
+	if (!block)
+		return alloc_missed(arena, size, gfp, caller, cpu);
+	tlsf_assume(!IS_ERR(block));
+	return finish_fast(arena, cpu, block, size, 0, gfp, caller);
+}
+
+noinline notrace void *tlsf_alloc_slow(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+				       unsigned long caller, size_t align)
+{
+	if (!tlsf_path(arena, plain) || align > TLSF_GRAIN || !tlsf_is_valid_request(size, gfp) ||
+	    trace_tlsf_alloc_enabled())
+		return alloc_any(arena, size, gfp, caller, align);
+	if (tlsf_goes_to_cache(arena, size))
+		return alloc_large(arena, size, gfp | arena->gfp, caller);
+	return alloc_from_heap(arena, size, gfp | arena->gfp, caller);
+}
+
+/* Within an exported call @caller is 0, so that only a miss spends a register on it. */
 static __always_inline void *alloc_fast(struct tlsf_arena *arena, size_t size, size_t align,
-					gfp_t gfp, bool clear)
+					gfp_t gfp, bool clear, unsigned long caller)
 {
 	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
 	struct tlsf_block *block;
 	u8 bin = tlsf_bin_for(size);
 
+	if (!cpu && align > TLSF_GRAIN)
+		return alloc_any(arena, size, gfp, caller ?: _RET_IP_, align);
 	if (!cpu)
-		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, align);
+		return alloc_from_heap(arena, size, gfp, caller ?: _RET_IP_);
 	if (align > TLSF_GRAIN)
 		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, size, align);
-	else if (tlsf_cache_fits(&cpu->cache, &arena->heap, bin, size))
-		block = tlsf_cache_hit(&cpu->cache, &arena->heap, bin);
 	else
-		return alloc_other(arena, size, gfp, _RET_IP_, cpu, bin);
-	if (!block) {
-		tlsf_cpu_put(cpu);
-		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, align);
-	}
+		block = tlsf_cache_hit(&cpu->cache, &arena->heap, bin, size);
+	if (!block && align <= TLSF_GRAIN)
+		return alloc_other(arena, size, gfp, caller ?: _RET_IP_, cpu);
 	tlsf_cpu_put(cpu);
+	if (!block)
+		return alloc_any(arena, size, gfp, caller ?: _RET_IP_, align);
 	if (TLSF_WATCHED)
-		return finish(arena, block, size, align, gfp, _RET_IP_);
+		return finish(arena, block, size, align, gfp, caller ?: _RET_IP_);
 	return payload_of(block, clear);
+}
+
+static noinline notrace void *alloc_cleared(struct tlsf_arena *arena, size_t size, gfp_t gfp,
+					    unsigned long caller)
+{
+	tlsf_assume(tlsf_is_common(size) && caller);
+	return alloc_fast(arena, size, 0, gfp, true, caller);
 }
 
 /**
@@ -367,9 +413,9 @@ notrace void *tlsf_alloc(struct tlsf_arena *arena, size_t size, gfp_t gfp)
 	if (is_fast(arena, size)) {
 		gfp |= arena->gfp;
 		if (likely(!(gfp & (TLSF_GFP_REFUSED | __GFP_ZERO))))
-			return alloc_fast(arena, size, 0, gfp, false);
+			return alloc_fast(arena, size, 0, gfp, false, 0);
 		if (likely(!(gfp & TLSF_GFP_REFUSED)))
-			return alloc_fast(arena, size, 0, gfp, true);
+			return alloc_cleared(arena, size, gfp, _RET_IP_);
 	}
 	return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, 0);
 }
@@ -396,6 +442,6 @@ notrace void *tlsf_alloc_aligned(struct tlsf_arena *arena, size_t size, size_t a
 	if (!is_fast(arena, size) || gfp & TLSF_GFP_REFUSED)
 		return tlsf_alloc_slow(arena, size, gfp, _RET_IP_, align);
 	gfp |= arena->gfp;
-	return alloc_fast(arena, size, align, gfp, gfp & __GFP_ZERO);
+	return alloc_fast(arena, size, align, gfp, gfp & __GFP_ZERO, 0);
 }
 EXPORT_SYMBOL_GPL(tlsf_alloc_aligned);

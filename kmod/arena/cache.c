@@ -187,6 +187,8 @@ void __tlsf_cpu_attach(struct tlsf_arena *arena)
 	struct tlsf_cpu_slot *slot = this_cpu_ptr(arena->cpu);
 	struct tlsf_cpu *cpu = slot->own;
 
+	if (slot->active == cpu)
+		return;
 	/* A cache that is to hold nothing has to be attached to drain. */
 	if (!(cpu && claim_of(cpu)) &&
 	    !tlsf_cache_group_open(&arena->caches.group, &arena->heap))

@@ -46,7 +46,7 @@ static __always_inline struct tlsf_cpu *tlsf_cpu_get(struct tlsf_arena *arena)
 	preempt_disable();
 	cpu = this_cpu_read(arena->cpu->active);
 	/* Whatever interrupts us here leaves it as it found it. */
-	if (unlikely(data_race(cpu->busy))) {
+	if (unlikely(data_race(cpu->busy != 0))) {
 		preempt_enable();
 		return NULL;
 	}

@@ -73,6 +73,15 @@ static noinline notrace void free_missed(struct tlsf_arena *arena, const void *p
 	tlsf_cpu_put(cpu);
 }
 
+/* Goes on with a block that is too large for the inline path, or that would start a run. */
+static noinline notrace void free_other(struct tlsf_arena *arena, const void *ptr, size_t size,
+					struct tlsf_cpu *cpu, unsigned long caller)
+{
+	if (!tlsf_cpu_free(cpu, tlsf_freed(&arena->heap, ptr, size)))
+		return free_missed(arena, ptr, cpu, caller);
+	tlsf_cpu_put(cpu);
+}
+
 static __always_inline struct tlsf_cpu *cache_for(struct tlsf_arena *arena,
 						  const struct tlsf_block *block, size_t size)
 {
@@ -142,10 +151,23 @@ noinline void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t s
 	tlsf_payload_close(arena, block, caller);
 	cpu = cache_for(arena, block, size);
 	if (!cpu)
-		return free_locked(arena, NULL, block, caller);
-	if (!tlsf_cpu_free(cpu, tlsf_freed(&arena->heap, ptr, size)))
-		return free_missed(arena, ptr, cpu, caller);
-	tlsf_cpu_put(cpu);
+		return free_to_heap(arena, block, caller);
+	free_other(arena, ptr, size, cpu, caller);
+}
+
+/* For a plain block that nothing traces, and that the inline path does not take. */
+static noinline notrace void free_large(struct tlsf_arena *arena, const void *ptr, size_t size,
+					unsigned long caller)
+{
+	struct tlsf_cpu *cpu = NULL;
+
+	if (tlsf_wipes(arena))
+		return tlsf_free_slow(arena, ptr, size, caller);
+	if (tlsf_path(arena, caching) && size <= TLSF_CACHE_MAX_BLOCK)
+		cpu = tlsf_cpu_get(arena);
+	if (!cpu)
+		return free_to_heap(arena, tlsf_block_of(ptr), caller);
+	free_other(arena, ptr, size, cpu, caller);
 }
 
 static void free_checked(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller)
@@ -172,16 +194,18 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 
 	if (!tlsf_is_plain(&arena->heap, ptr, &size))
 		return tlsf_free_slow(arena, ptr, 0, _RET_IP_);
-	if (TLSF_WATCHED || unlikely(size > tlsf_path(arena, fast_block)) ||
-	    trace_tlsf_free_enabled())
+	if (TLSF_WATCHED || trace_tlsf_free_enabled())
 		return tlsf_free_slow(arena, ptr, size, _RET_IP_);
+	if (unlikely(size > tlsf_path(arena, fast_block)))
+		return free_large(arena, ptr, size, _RET_IP_);
 	tlsf_assume(size <= TLSF_COMMON_BLOCK);
 	freed = tlsf_freed(&arena->heap, ptr, size);
 	cpu = tlsf_cpu_get(arena);
 	if (!cpu)
 		return free_to_heap(arena, tlsf_block_of(ptr), _RET_IP_);
-	if (!tlsf_cpu_free(cpu, freed))
-		return free_missed(arena, ptr, cpu, _RET_IP_);
+	if (!__tlsf_cache_put(&cpu->cache, freed, false))
+		return free_other(arena, ptr, size, cpu, _RET_IP_);
+	cpu->frees++;
 	tlsf_cpu_put(cpu);
 }
 EXPORT_SYMBOL_GPL(tlsf_free);

@@ -119,7 +119,7 @@ static int make_room(struct tlsf_arena *arena, struct change *change, enum tlsf_
 	if (!tlsf_lock(arena))
 		return -EBUSY;
 	if (tlsf_begin_change(arena))
-		room = tlsf_find_room(&arena->heap, block, change->size, change->size, last);
+		room = tlsf_find_room(&arena->heap, block, change->size, arena->cpu, last);
 	arena->allocs += room == TLSF_ROOM_ELSEWHERE;
 	if (room != TLSF_ROOM_NONE)
 		tlsf_check_watermarks(arena);
@@ -138,7 +138,7 @@ static noinline void *grow(struct tlsf_arena *arena, struct change *change)
 		if (block)
 			room = TLSF_ROOM_ELSEWHERE;
 		else if (gfpflags_allow_blocking(change->request.gfp))
-			room = make_room(arena, change, last, &block);	/* a flush frees neighbours */
+			room = make_room(arena, change, last, &block);	/* after its flush */
 	}
 	switch (room) {
 	case TLSF_ROOM_HERE:

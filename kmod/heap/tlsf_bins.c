@@ -8,20 +8,18 @@
 #define TLSF_CHUNK_MAX		(64UL << 10)
 #define TLSF_CLAIM_AHEAD	(128UL << 10)	/* what a cache claims beyond twice what it holds */
 #define TLSF_SHARE_AHEAD	(32UL << 10)	/* a share, beyond its part of the capacity */
-#define TLSF_ALIGNED_DEPTH	6		/* blocks of a bin that an aligned request tries */
+#define TLSF_ALIGNED_DEPTH	4		/* blocks of a bin that an aligned request tries */
 
 /* Streaming ends once visits to the heap have used up its credit: see note_overflow(). */
 #define TLSF_STREAM_CREDIT	64
 #define TLSF_SCATTERED_DEBIT	8
 
-/* A spill goes on until it has spent its effort. A unit is about ten instructions. */
-#define TLSF_SPILL_EFFORT	50
-#define TLSF_REFILL_EFFORT	20	/* what is left beside a refill */
-#define TLSF_SCAVENGE_EFFORT	25
-#define TLSF_FREE_EFFORT	8
-#define TLSF_MERGE_EFFORT	4
-#define TLSF_SKIP_EFFORT	7	/* for passing */
-#define TLSF_SPILL_SKIPS	16UL	/* this many empty bins */
+/* A spill goes on until it has spent its effort. A unit is about a dozen instructions. */
+#define TLSF_SPILL_EFFORT	27
+#define TLSF_REFILL_EFFORT	13	/* what is left beside a refill */
+#define TLSF_FREE_EFFORT	11
+#define TLSF_MERGE_EFFORT	5
+#define TLSF_SKIP_EFFORT	4	/* for passing eight empty bins */
 
 #define LEAST_BIN	(TLSF_MIN_BLOCK / TLSF_GRAIN)
 #define LAST_BIN	TLSF_MIXED_BIN(TLSF_CACHE_MAX_BLOCK / TLSF_GRAIN, TLSF_CACHE_ORDER)
@@ -76,10 +74,11 @@ static size_t part_of(size_t whole, unsigned int parts)
 void tlsf_cache_group_update(struct tlsf_cache_group *group, const struct tlsf_heap *heap)
 {
 	unsigned int users = group->users ?: 1;
-	size_t wanted = part_of(heap->capacity / 4, users) + TLSF_SHARE_AHEAD;
+	size_t wanted = part_of(heap->capacity / 4, users) + TLSF_SHARE_AHEAD, share;
 
 	group->allowance = group->paused ? 0 : TLSF_AT_LEAST(group->ceiling, heap->capacity) / 16;
-	group->share = at_most(at_most(part_of(group->allowance, users), wanted), TLSF_CACHE_LIMIT);
+	share = part_of(group->allowance - group->allowance / 16, users);
+	group->share = at_most(at_most(share, wanted), TLSF_CACHE_LIMIT);
 }
 
 /* The most that the cache may hold, and what it may still take: negative if it holds more. */
@@ -106,11 +105,12 @@ static TLSF_INLINE void set_limit(struct tlsf_cache *cache, struct tlsf_heap *he
 }
 
 /*
- * The limit for a cache that wants @more bytes. Claims never add up to more than the
+ * Sets the limit of a cache that wants @more bytes. Claims never add up to more than the
  * allowance. Each leaves a sixteenth of what is to be had, so that a late cache can start.
  */
-static TLSF_INLINE size_t new_limit(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
-				    const struct tlsf_heap *heap, size_t more)
+static TLSF_OUTLINE void claim(struct tlsf_cache *restrict cache,
+			       const struct tlsf_cache_group *group, struct tlsf_heap *heap,
+			       size_t more)
 {
 	size_t others = heap->claimed - cache->claim, most = 0;
 
@@ -120,13 +120,22 @@ static TLSF_INLINE size_t new_limit(struct tlsf_cache *cache, const struct tlsf_
 	}
 	cache->max_block = at_most(most / 4, TLSF_CACHE_MAX_BLOCK);
 	cache->borrows = most && !group->exact;
-	return at_most(most, 2 * tlsf_cache_held(cache) + more + TLSF_CLAIM_AHEAD);
+	set_limit(cache, heap, at_most(most, 2 * tlsf_cache_held(cache) + more + TLSF_CLAIM_AHEAD));
 }
 
 void tlsf_cache_claim(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
 		      struct tlsf_heap *heap)
 {
-	set_limit(cache, heap, new_limit(cache, group, heap, 0));
+	claim(cache, group, heap, 0);
+}
+
+/* The caches that come to the heap most often are small, and have all of their share. */
+static TLSF_INLINE void renew_claim(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
+				    struct tlsf_heap *heap, size_t more)
+{
+	if (cache->claim != group->share || limit_of(cache) != group->share ||
+	    cache->borrows == group->exact || !tlsf_cache_group_open(group, heap))
+		claim(cache, group, heap, more);
 }
 
 /* What freeing @block will cost, which goes by the neighbours that it merges with. */
@@ -182,15 +191,24 @@ static TLSF_INLINE bool release(struct tlsf_cache *cache, struct tlsf_heap *heap
 	return false;
 }
 
-/* Moves the hand on by a few empty bins. */
+static TLSF_INLINE bool eight_are_empty(const tlsf_link_t *bin)
+{
+	return !(bin[0] | bin[1] | bin[2] | bin[3] | bin[4] | bin[5] | bin[6] | bin[7]);
+}
+
+/* Moves the hand down to the next bin that has a block, or past eight that have none. */
 static TLSF_INLINE void pass_empty_bins(struct tlsf_cache *cache)
 {
-	uint8_t hand = cache->hand > LEAST_BIN ? cache->hand : LAST_BIN + 1;
-	uint8_t last = hand > LEAST_BIN + TLSF_SPILL_SKIPS ? hand - TLSF_SPILL_SKIPS : LEAST_BIN;
+	uint8_t hand = cache->hand ?: LAST_BIN + 1, last = hand > 8 ? hand - 8 : 0;
+	const tlsf_link_t *bin = cache->bin + hand;
 
-	while (!cache->bin[--hand] && hand > last)
+	if (eight_are_empty(cache->bin + last)) {
+		cache->hand = last;
+		return;
+	}
+	while (!*--bin && bin > cache->bin)
 		;
-	cache->hand = hand;
+	cache->hand = (uint8_t)(bin - cache->bin);
 }
 
 /*
@@ -211,7 +229,7 @@ static void spill(struct tlsf_cache *restrict cache, struct tlsf_heap *heap, siz
 		} else if (cache->rest) {
 			block = detach_chunk(cache, heap);
 		} else if (cache->bin[cache->hand]) {
-			block = tlsf_cache_pop(cache, heap, cache->hand);
+			block = tlsf_cache_pop(cache, heap, &cache->bin[cache->hand], 0);
 		} else {
 			pass_empty_bins(cache);
 			effort -= TLSF_SKIP_EFFORT;
@@ -236,8 +254,9 @@ bool tlsf_cache_drain(struct tlsf_cache *cache, struct tlsf_heap *heap)
  * allocations come between, the bins may do better, and much better if the frees
  * are so scattered that the runs are what has run out.
  */
-static TLSF_INLINE void note_overflow(struct tlsf_cache *cache)
+static TLSF_INLINE void note_overflow(struct tlsf_cache *cache, struct tlsf_heap *heap)
 {
+	bool streamed = cache->streaming;
 	size_t debit = cache->nr_runs == TLSF_CACHE_RUNS ? TLSF_SCATTERED_DEBIT : 1;
 
 	if (cache->allocs == cache->allocs_seen)
@@ -247,15 +266,16 @@ static TLSF_INLINE void note_overflow(struct tlsf_cache *cache)
 	else
 		cache->batch = 0;
 	cache->allocs_seen = cache->allocs;
+	if (streamed == !cache->streaming)
+		set_limit(cache, heap, limit_of(cache));
 }
 
-/* For a @block that the cache would keep if it had room. */
+/* A series of frees empties the bins too, as a large request may be next. */
 static TLSF_INLINE enum tlsf_status make_room(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					      struct tlsf_block *block)
 {
 	struct tlsf_freed freed = tlsf_freed(heap, tlsf_payload(block), tlsf_size(block));
-	size_t room = cache->streaming ? at_most(limit_of(cache), TLSF_CHUNK_MAX) :
-					 limit_of(cache) / 8;
+	size_t room = cache->streaming ? limit_of(cache) : limit_of(cache) / 8;
 	int effort = TLSF_SPILL_EFFORT;
 	enum tlsf_status status;
 
@@ -275,13 +295,14 @@ static TLSF_INLINE enum tlsf_status make_room(struct tlsf_cache *cache, struct t
 enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
 				     struct tlsf_heap *heap, struct tlsf_block *block)
 {
-	size_t size = tlsf_size(block), limit = new_limit(cache, group, heap, size);
-	bool keeps = tlsf_cache_keeps(cache, size);
-	bool has_room = tlsf_cache_held(cache) + (keeps ? size : 0) <= limit;
+	size_t size = tlsf_size(block);
+	bool keeps, has_room;
 
+	renew_claim(cache, group, heap, size);
+	keeps = tlsf_cache_keeps(cache, size);
+	has_room = room_of(cache) >= (ptrdiff_t)(keeps ? size : 0);
 	if (keeps && (cache->streaming || !has_room))
-		note_overflow(cache);
-	set_limit(cache, heap, limit);
+		note_overflow(cache, heap);
 	if (has_room && !keeps)
 		return tlsf_block_free(heap, block);
 	if (!has_room || cache->floor || cache->open.start)
@@ -323,8 +344,10 @@ static TLSF_INLINE struct tlsf_block *alloc_with_chunk(struct tlsf_cache *cache,
 
 	cache->batch = (uint32_t)at_most(2 * cache->batch + TLSF_CHUNK_STEP, TLSF_CHUNK_MAX);
 	if (most >= 2 * size && cache->rest) {
-		release(cache, heap, detach_chunk(cache, heap));
-		effort -= TLSF_FREE_EFFORT + TLSF_MERGE_EFFORT;
+		struct tlsf_block *old = detach_chunk(cache, heap);
+
+		effort -= old ? effort_to_free(heap, old) : 0;
+		release(cache, heap, old);
 	}
 	if (cache->open.start || room_of(cache) < 0)
 		spill(cache, heap, 0, effort);
@@ -347,9 +370,7 @@ static TLSF_INLINE bool top_is_sealed(const struct tlsf_cache *cache, const stru
 static TLSF_INLINE uint8_t bin_above(const struct tlsf_cache *cache, uint8_t bin)
 {
 	for (bin++; bin <= LAST_BIN; bin += 8) {
-		const tlsf_link_t *at = &cache->bin[bin];
-
-		if (!(at[0] | at[1] | at[2] | at[3] | at[4] | at[5] | at[6] | at[7]))
+		if (eight_are_empty(cache->bin + bin))
 			continue;
 		while (!cache->bin[bin])
 			bin++;
@@ -358,36 +379,42 @@ static TLSF_INLINE uint8_t bin_above(const struct tlsf_cache *cache, uint8_t bin
 	return 0;
 }
 
-/* For a request that the heap may refuse: frees a block that would serve, or what may merge. */
-static TLSF_OUTLINE void scavenge(struct tlsf_cache *cache, struct tlsf_heap *heap, uint8_t bin)
+/* For a heap that has no free block of @size: frees one, if the cache has it. */
+static TLSF_OUTLINE void scavenge(struct tlsf_cache *cache, struct tlsf_heap *heap, size_t size)
 {
-	bin = bin_above(cache, bin);
-	if (bin)
-		release(cache, heap, tlsf_cache_pop(cache, heap, bin));
-	else
-		spill(cache, heap, limit_of(cache), TLSF_SCAVENGE_EFFORT);
+	uint8_t bin;
+
+	if ((size_t)cache->rest >= size) {
+		release(cache, heap, detach_chunk(cache, heap));
+	} else if (tlsf_distance(cache->open.start, cache->open.end) >= size) {
+		release(cache, heap, detach_run(cache, heap));
+	} else if (size <= at_most(tlsf_cache_held(cache), TLSF_CACHE_MAX_BLOCK)) {
+		bin = bin_above(cache, tlsf_bin_of(size));
+		if (bin)
+			release(cache, heap, tlsf_cache_pop(cache, heap, &cache->bin[bin], 0));
+	}
 }
 
 struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, const struct tlsf_cache_group *group,
 				     struct tlsf_heap *heap, size_t request, size_t align)
 {
+	size_t size, padding = align > TLSF_GRAIN ? align - TLSF_GRAIN : 0;
 	uint8_t bin = tlsf_bin_for(request);
 	struct tlsf_block *block = NULL;
-	size_t size;
 
 	if (tlsf_unlikely(!top_is_sealed(cache, heap, bin))) {
 		release(cache, heap, NULL);
 		return NULL;
 	}
-	if (cache->streaming && cache->open.start)
-		cache->streaming--;
+	if (cache->streaming && cache->open.start && !--cache->streaming)
+		set_limit(cache, heap, limit_of(cache));
 	cache->allocs_seen = cache->allocs - 1;
-	set_limit(cache, heap, new_limit(cache, group, heap, 0));
+	renew_claim(cache, group, heap, 0);
 	size = tlsf_cache_new_size(cache, bin, request);
-	if (tlsf_unlikely(!tlsf_has_block(heap, align > TLSF_GRAIN ? size + align : size))) {
+	if (tlsf_unlikely(!tlsf_has_block(heap, size + padding))) {
 		size = tlsf_size_for(request);
-		scavenge(cache, heap, bin);
-	} else if (align <= TLSF_GRAIN) {
+		scavenge(cache, heap, size + padding);
+	} else if (!padding) {
 		block = alloc_with_chunk(cache, heap, size);
 	}
 	return block ?: tlsf_block_alloc_aligned(heap, size, align);

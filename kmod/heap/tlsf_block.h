@@ -502,17 +502,21 @@ static TLSF_INLINE void tlsf_write_cached(struct tlsf_block *block, size_t keyed
 	TLSF_STORE(block->tag, (tlsf_word_t)keyed + TLSF_CACHED);
 }
 
+/* Whether the seal of a cached block of @size holds. */
+static TLSF_INLINE bool tlsf_cached_ok(const struct tlsf_heap *heap, const struct tlsf_block *block,
+				       size_t size)
+{
+	return tlsf_likely(block->prev == tlsf_cache_seal(block->next, tlsf_keyed(heap, size)));
+}
+
 /* Reads a cached block's size and link, and returns whether its seal holds. */
 static TLSF_INLINE bool tlsf_read_cached(const struct tlsf_heap *heap,
 					 const struct tlsf_block *block, size_t *size,
 					 tlsf_link_t *next)
 {
 	*size = tlsf_size(block);
-	*next = 0;
-	if (tlsf_unlikely(block->prev != tlsf_cache_seal(block->next, tlsf_keyed(heap, *size))))
-		return false;
-	*next = TLSF_LOAD(block->next);	/* reading it again spares an arena's hit a register */
-	return true;
+	*next = block->next;
+	return tlsf_cached_ok(heap, block, *size);
 }
 
 /*

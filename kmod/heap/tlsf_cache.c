@@ -116,7 +116,7 @@ static TLSF_INLINE struct tlsf_block *get_exact(struct tlsf_cache *cache, size_t
 	cache->allocs_seen = (uint64_t)-1;	/* which tells of it more cheaply than a count */
 	if (!cache->bin[grains])
 		return tlsf_cache_carve(cache, cache->heap, grains * TLSF_GRAIN);
-	return tlsf_cache_pop(cache, cache->heap, grains);
+	return tlsf_cache_pop(cache, cache->heap, &cache->bin[grains], 0);
 }
 
 static TLSF_INLINE void *alloc_exact(struct tlsf_cache *cache, size_t size)
@@ -150,10 +150,8 @@ static TLSF_INLINE void *alloc_common(struct tlsf_cache *cache, size_t size)
 	if (!is_current(cache))
 		return alloc_rare(cache, size);
 	bin = tlsf_bin_for(size);
-	if (!tlsf_cache_fits(cache, cache->heap, bin, size))
-		return alloc_other(cache, size, bin);
-	block = tlsf_cache_hit(cache, cache->heap, bin);
-	return block ? tlsf_hand_out(cache->heap, block) : alloc_rare(cache, size);
+	block = tlsf_cache_hit(cache, cache->heap, bin, size);
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_other(cache, size, bin);
 }
 
 void *tlsf_cache_alloc(struct tlsf_cache *restrict cache, size_t size)

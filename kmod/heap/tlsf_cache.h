@@ -33,8 +33,8 @@
 	(TLSF_EXACT_GRAINS + 1 + ((top) - TLSF_EXACT_ORDER - 1) * (1 << TLSF_BIN_ORDER) + \
 	 (((grains) - 1) >> ((top) - TLSF_BIN_ORDER)))
 
-/* A request borrows from this many bins above its own: up to 3/4 more than it needs. */
-#define TLSF_BORROW_BINS	6
+/* A request borrows from this many bins above its own: up to twice what it needs. */
+#define TLSF_BORROW_BINS	7
 
 /* For the common sizes the compiler has worked the bins out, by grains. */
 #define TLSF_COMMON_REQUEST	(1024 * TLSF_GRAIN)
@@ -144,18 +144,18 @@ static TLSF_INLINE bool tlsf_cache_group_open(const struct tlsf_cache_group *gro
 	return group->allowance && (group->grows || !tlsf_heap_is_tight(heap));
 }
 
-/* Takes the top block of @bin, which has one, and gives it in state 0. NULL for a broken seal. */
+/* Takes the top block of @bin, which has one, in state 0. NULL if under @least, or if unsealed. */
 static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
-						     const struct tlsf_heap *heap, size_t bin)
+						     const struct tlsf_heap *heap, tlsf_link_t *bin,
+						     size_t least)
 {
-	struct tlsf_block *block = tlsf_block_of(tlsf_payload_at(heap, cache->bin[bin]));
-	tlsf_link_t next;
-	size_t size;
+	struct tlsf_block *block = tlsf_block_of(tlsf_payload_at(heap, *bin));
+	size_t size = tlsf_size(block);
 
-	if (!tlsf_read_cached(heap, block, &size, &next))
+	if (tlsf_unlikely(size < least) || !tlsf_cached_ok(heap, block, size))
 		return NULL;
 	tlsf_set_state(heap, block, size, 0);
-	cache->bin[bin] = next;
+	*bin = TLSF_LOAD(block->next);	/* reading it again spares an arena's hit a register */
 	cache->room += (ptrdiff_t)size;
 	tlsf_assume(block);
 	return block;
@@ -197,12 +197,14 @@ static TLSF_INLINE size_t tlsf_cache_new_size(const struct tlsf_cache *cache, ui
 static TLSF_INLINE struct tlsf_block *tlsf_cache_borrow(struct tlsf_cache *cache,
 							const struct tlsf_heap *heap, uint8_t bin)
 {
+	tlsf_link_t *own = &cache->bin[bin];
+
 	if (!cache->borrows)
 		return NULL;
 #pragma GCC unroll 8
 	for (size_t i = 1; i <= TLSF_BORROW_BINS; i++) {
-		if (cache->bin[bin + i])
-			return tlsf_cache_pop(cache, heap, bin + i);
+		if (own[i])
+			return tlsf_cache_pop(cache, heap, own + i, 0);
 	}
 	return NULL;
 }
@@ -215,18 +217,18 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_count(struct tlsf_cache *cache,
 	return block;
 }
 
-/* The next three make up tlsf_cache_get(), for a port that keeps the third out of line. */
-static TLSF_INLINE bool tlsf_cache_fits(const struct tlsf_cache *cache,
-					const struct tlsf_heap *heap, uint8_t bin, size_t request)
-{
-	return tlsf_likely(cache->bin[bin]) &&
-	       tlsf_likely(tlsf_size(tlsf_at(heap, cache->bin[bin])) >= request + TLSF_HEADER);
-}
-
+/* The next two make up tlsf_cache_get(), for a port that keeps the second out of line. */
 static TLSF_INLINE struct tlsf_block *tlsf_cache_hit(struct tlsf_cache *cache,
-						     const struct tlsf_heap *heap, uint8_t bin)
+						     const struct tlsf_heap *heap, uint8_t bin,
+						     size_t request)
 {
-	return tlsf_cache_count(cache, tlsf_cache_pop(cache, heap, bin));
+	struct tlsf_block *block;
+
+	if (tlsf_likely(cache->bin[bin]))
+		block = tlsf_cache_pop(cache, heap, &cache->bin[bin], request + TLSF_HEADER);
+	else
+		block = tlsf_cache_carve(cache, heap, tlsf_size_for(request));
+	return tlsf_cache_count(cache, block);
 }
 
 static TLSF_INLINE struct tlsf_block *tlsf_cache_get_other(struct tlsf_cache *cache,
@@ -235,7 +237,7 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_get_other(struct tlsf_cache *ca
 {
 	struct tlsf_block *block = NULL;
 
-	if (cache->rest)
+	if (cache->bin[bin] && cache->rest)
 		block = tlsf_cache_carve(cache, heap, tlsf_cache_new_size(cache, bin, request));
 	return tlsf_cache_count(cache, block ?: tlsf_cache_borrow(cache, heap, bin));
 }
@@ -246,9 +248,8 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_get(struct tlsf_cache *cache,
 {
 	uint8_t bin = tlsf_bin_for(request);
 
-	if (tlsf_cache_fits(cache, heap, bin, request))
-		return tlsf_cache_hit(cache, heap, bin);
-	return tlsf_cache_get_other(cache, heap, bin, request);
+	return tlsf_cache_hit(cache, heap, bin, request) ?:
+	       tlsf_cache_get_other(cache, heap, bin, request);
 }
 
 /* The top of the request's bin, if that happens to be aligned; @align is above the grain. */
@@ -259,13 +260,12 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *
 	uint8_t bin = tlsf_bin_for(request);
 	struct tlsf_block *block;
 
-	if ((uintptr_t)tlsf_payload_at(heap, cache->bin[bin]) & (align - 1) ||
-	    !tlsf_cache_fits(cache, heap, bin, request))
+	if ((uintptr_t)tlsf_payload_at(heap, cache->bin[bin]) & (align - 1) || !cache->bin[bin])
 		return NULL;
-	block = tlsf_cache_hit(cache, heap, bin);
+	block = tlsf_cache_pop(cache, heap, &cache->bin[bin], request + TLSF_HEADER);
 	if (block)
 		tlsf_add_alignment(block, align);
-	return block;
+	return tlsf_cache_count(cache, block);
 }
 
 /* Adds the block from @start to @end to the open run, if they touch. Carving goes downwards. */
@@ -285,9 +285,12 @@ static TLSF_INLINE bool tlsf_cache_start_run(struct tlsf_cache *cache, tlsf_off_
 					     tlsf_off_t end)
 {
 	if (cache->open.start) {
-		if (cache->nr_runs >= TLSF_CACHE_RUNS)
+		size_t nr = cache->nr_runs;
+
+		if (nr >= TLSF_CACHE_RUNS)
 			return false;
-		cache->run[cache->nr_runs++] = cache->open;
+		cache->run[nr] = cache->open;
+		cache->nr_runs = (uint8_t)(nr + 1);
 	}
 	tlsf_store_alone(cache->open.start, (tlsf_link_t)start);
 	cache->open.end = (tlsf_link_t)end;
@@ -326,19 +329,23 @@ static TLSF_INLINE struct tlsf_freed tlsf_freed(const struct tlsf_heap *heap, co
 }
 
 /* Blocks of a run keep their headers, as a walk may be among them. */
-static TLSF_INLINE bool tlsf_cache_stream(struct tlsf_cache *cache, struct tlsf_freed freed)
+static TLSF_INLINE bool tlsf_cache_stream(struct tlsf_cache *cache, struct tlsf_freed freed,
+					  bool may_start)
 {
 	tlsf_off_t end = tlsf_after(freed.at, freed.size);
 
-	if (cache->room < cache->floor ||
-	    !(tlsf_cache_join(cache, freed.at, end) || tlsf_cache_start_run(cache, freed.at, end)))
+	if (cache->room < cache->floor)
+		return false;
+	if (!tlsf_cache_join(cache, freed.at, end) &&
+	    !(may_start && tlsf_cache_start_run(cache, freed.at, end)))
 		return false;
 	tlsf_write_cached(tlsf_block_of(freed.ptr), freed.keyed, 0);
 	return true;
 }
 
-/* Frees a block of any size to the cache, if there is room. */
-static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, struct tlsf_freed freed)
+/* Without @may_start it starts no run, which spares a port's fast path some registers. */
+static TLSF_INLINE bool __tlsf_cache_put(struct tlsf_cache *cache, struct tlsf_freed freed,
+					 bool may_start)
 {
 	if (!tlsf_cache_keeps(cache, freed.size))
 		return false;
@@ -353,10 +360,16 @@ static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, struct tlsf_fre
 		return true;
 	}
 	tlsf_opaque();
-	if (tlsf_cache_stream(cache, freed))
+	if (tlsf_cache_stream(cache, freed, may_start))
 		return true;
 	cache->room += (ptrdiff_t)freed.size;
 	return false;
+}
+
+/* Frees a block of any size to the cache, if there is room. */
+static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, struct tlsf_freed freed)
+{
+	return __tlsf_cache_put(cache, freed, true);
 }
 
 /* Whether a block of @have bytes, which holds @request, is not worth trimming to it. */

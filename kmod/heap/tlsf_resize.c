@@ -83,6 +83,23 @@ struct tlsf_block *tlsf_claim_before(struct tlsf_heap *heap, struct tlsf_block *
 	return moved;
 }
 
+/* The hole lets a block of @size double, or grow by half twice. */
+struct tlsf_block *tlsf_block_alloc_spaced(struct tlsf_heap *heap, size_t size)
+{
+	size_t hole = TLSF_ROUND(size + size / 4 + size / 16);
+	tlsf_count_t peak = heap->peak;
+	struct tlsf_block *block, *front = tlsf_block_alloc(heap, hole + size);
+
+	if (!front)
+		return NULL;
+	block = tlsf_beyond(front, hole);
+	tlsf_write_used(heap, block, size, false, 0);
+	tlsf_change_size(front, -size);
+	tlsf_block_free(heap, front);
+	heap->peak = TLSF_AT_LEAST(peak, heap->used);
+	return block;
+}
+
 /* Gives the checked block @old room for @request, and its payload a new place if need be. */
 static TLSF_INLINE struct tlsf_block *reallocate(struct tlsf_heap *heap, struct tlsf_block *old,
 						 size_t request, tlsf_word_t state)
@@ -90,7 +107,7 @@ static TLSF_INLINE struct tlsf_block *reallocate(struct tlsf_heap *heap, struct 
 	size_t size = tlsf_size_for(request);
 	size_t length = tlsf_payload_size(old), align = tlsf_alignment(state);
 	struct tlsf_block *block = old;
-	enum tlsf_room room = __tlsf_find_room(heap, &block, size, size, align, TLSF_ROOM_BELOW);
+	enum tlsf_room room = __tlsf_find_room(heap, &block, size, false, align, TLSF_ROOM_BELOW);
 
 	if (room == TLSF_ROOM_HERE)
 		return block;

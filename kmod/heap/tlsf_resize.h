@@ -13,19 +13,23 @@ enum tlsf_room {
 	TLSF_ROOM_BELOW,	/* the caller moves the payload down; see tlsf_claim_before() */
 };
 
-/* A second search would double the worst case, so @rounded is taken only if it is sure to fit. */
-static TLSF_INLINE size_t tlsf_size_if_roomy(const struct tlsf_heap *heap, size_t size,
-					     size_t rounded, size_t align)
+/* Allocates @size bytes with more than as many free bytes before them. The heap has the room. */
+struct tlsf_block *tlsf_block_alloc_spaced(struct tlsf_heap *heap, size_t size);
+
+/*
+ * A block that has grown once is likely to again, and copying a large one is slow. A hole before
+ * it draws other requests away from its end, and lets the block that moved before it grow.
+ */
+static TLSF_INLINE bool tlsf_worth_spacing(const struct tlsf_heap *heap, size_t size, size_t align)
 {
-	if (rounded == size || tlsf_largest_block(heap) / 2 < TLSF_AT_LEAST(rounded, align))
-		return size;
-	return rounded;
+	return size > 4096 && align <= TLSF_GRAIN && heap->used < heap->usable / 2 &&
+	       tlsf_largest_block(heap) / 4 >= size;
 }
 
 /* tlsf_find_room(), for a caller that knows the block's alignment. */
 static TLSF_INLINE enum tlsf_room __tlsf_find_room(struct tlsf_heap *heap,
 						   struct tlsf_block **block, size_t size,
-						   size_t rounded, size_t align,
+						   bool spaced, size_t align,
 						   enum tlsf_room last)
 {
 	enum tlsf_status status = tlsf_block_resize(heap, *block, size);
@@ -34,8 +38,10 @@ static TLSF_INLINE enum tlsf_room __tlsf_find_room(struct tlsf_heap *heap,
 
 	if (status != TLSF_NO_ROOM || last < TLSF_ROOM_ELSEWHERE)
 		return status ? TLSF_ROOM_NONE : TLSF_ROOM_HERE;
-	rounded = tlsf_size_if_roomy(heap, size, rounded, align);
-	found = tlsf_block_alloc_aligned(heap, rounded, align);
+	if (spaced && tlsf_worth_spacing(heap, size, align))
+		found = tlsf_block_alloc_spaced(heap, size);
+	else
+		found = tlsf_block_alloc_aligned(heap, size, align);
 	if (!found && last == TLSF_ROOM_BELOW) {
 		found = tlsf_claim_before(heap, *block, size);
 		room = TLSF_ROOM_BELOW;
@@ -48,15 +54,15 @@ static TLSF_INLINE enum tlsf_room __tlsf_find_room(struct tlsf_heap *heap,
 
 /*
  * Finds room for the checked block *@block to have @size bytes, in constant time,
- * trying nothing after @last. A new block has the same alignment, and @rounded
- * bytes if there is plenty of room. Sets *@block to the block that has the room.
+ * trying nothing after @last. A new block has the same alignment. @spaced lets it
+ * split the free space so as to save copies later. Sets *@block to the block that has the room.
  */
 static TLSF_INLINE enum tlsf_room tlsf_find_room(struct tlsf_heap *heap, struct tlsf_block **block,
-						 size_t size, size_t rounded, enum tlsf_room last)
+						 size_t size, bool spaced, enum tlsf_room last)
 {
 	size_t align = tlsf_alignment(tlsf_state(heap, *block));
 
-	return __tlsf_find_room(heap, block, size, rounded, align, last);
+	return __tlsf_find_room(heap, block, size, spaced, align, last);
 }
 
 #endif /* TLSF_RESIZE_H */

@@ -242,21 +242,16 @@ static void contents_move_with_their_claim(struct kunit *test)
 	KUNIT_ASSERT_PTR_EQ(test, port_alloc(port, 1, 100, 1), block);
 }
 
-/* Far too large to borrow, or too small one by one. */
-static void a_full_heap_is_served_from_what_the_cache_holds(struct kunit *test)
+static void a_full_heap_is_served_from_a_bin_too_large_to_borrow_from(struct kunit *test)
 {
-	for (size_t size = 200; size <= 20000; size *= 100) {
-		struct port *port = new_port(test, 2 * SZ_1M, 1);
-		u8 *ptr[2];
+	struct port *port = new_port(test, 2 * SZ_1M, 1);
+	u8 *ptr = heap_alloc(test, 20000);
 
-		heap_alloc_row(test, ptr, ARRAY_SIZE(ptr), size);
-		for (size_t i = 0; i < ARRAY_SIZE(ptr); i++)
-			port_free(port, 0, tlsf_block_of(ptr[i]));
-		ASSERT_LAYOUT(test, "CCF");
-		heap_exhaust(test);
-		port->cache[0].hand = tlsf_bin_for(size);
-		port_alloc(port, 0, 300, 1);
-	}
+	port_free(port, 0, tlsf_block_of(ptr));
+	ASSERT_LAYOUT(test, "CF");
+	heap_exhaust(test);
+	KUNIT_ASSERT_NULL(test, try_alloc(port, 0, 30000, 1));
+	port_alloc(port, 0, 300, 64);
 }
 
 static void rounding_up_never_makes_a_request_fail(struct kunit *test)
@@ -293,6 +288,17 @@ static struct port *streaming_port(struct kunit *test)
 		port_alloc(port, 0, 50, 1);
 	check_port(port);
 	return port;
+}
+
+static void a_full_heap_is_served_from_a_chunk_or_a_run(struct kunit *test)
+{
+	struct port *port = streaming_port(test);
+
+	heap_exhaust(test);
+	port_alloc(port, 0, (size_t)port->cache[0].rest - TLSF_HEADER, 1);
+	port->cache[1].borrows = false;
+	port_alloc(port, 1, 20, 1);
+	KUNIT_ASSERT_EQ(test, port->cache[1].nr_runs, 0);
 }
 
 static void a_second_free_within_a_run_is_refused(struct kunit *test)
@@ -363,7 +369,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_late_cache_gets_its_share),
 	KUNIT_CASE(a_paused_cache_empties_itself_as_it_is_used),
 	KUNIT_CASE(contents_move_with_their_claim),
-	KUNIT_CASE(a_full_heap_is_served_from_what_the_cache_holds),
+	KUNIT_CASE(a_full_heap_is_served_from_a_bin_too_large_to_borrow_from),
+	KUNIT_CASE(a_full_heap_is_served_from_a_chunk_or_a_run),
 	KUNIT_CASE(rounding_up_never_makes_a_request_fail),
 	KUNIT_CASE(a_second_free_within_a_run_is_refused),
 	KUNIT_CASE(an_overwritten_run_or_chunk_is_not_freed),

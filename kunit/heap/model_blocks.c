@@ -47,7 +47,7 @@ static void remember(struct model *m, u8 *ptr, size_t size, size_t align, bool b
 	KUNIT_ASSERT_EQ(m->test, (uintptr_t)ptr & ((align - 1) | (TLSF_ALIGN - 1)), 0);
 	KUNIT_ASSERT_GE(m->test, usable, size);
 	KUNIT_ASSERT_LE(m->test, usable + TLSF_HEADER,
-			by_cache ? 2 * need + 6 * TLSF_GRAIN : need);
+			by_cache ? 2 * need + 7 * TLSF_GRAIN : need);
 	for (; block > m->block && block[-1].ptr > ptr; block--)
 		block[0] = block[-1];
 	*block = (struct model_block){ ptr, usable, align, 1, m->stamp++ };

@@ -116,7 +116,7 @@ static void without_a_block_it_is_as_bounded_as_alloc(struct kunit *test)
 static enum tlsf_room find_room(struct kunit *test, u8 **ptr, size_t size, enum tlsf_room last)
 {
 	struct tlsf_block *block = tlsf_block_of(*ptr);
-	enum tlsf_room room = tlsf_find_room(heap_of(test), &block, size, size + 64, last);
+	enum tlsf_room room = tlsf_find_room(heap_of(test), &block, size, true, last);
 
 	*ptr = tlsf_payload(block);
 	return room;
@@ -130,7 +130,7 @@ static void a_port_says_how_far_a_block_may_go(struct kunit *test)
 	moved = ptr[1];
 	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1536, TLSF_ROOM_HERE), TLSF_ROOM_NONE);
 	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1536, TLSF_ROOM_BELOW), TLSF_ROOM_ELSEWHERE);
-	KUNIT_ASSERT_EQ(test, tlsf_size(tlsf_block_of(moved)), 1536 + 64);
+	KUNIT_ASSERT_EQ(test, tlsf_size(tlsf_block_of(moved)), 1536);
 	heap_alloc(test, heap_stats(test).largest - 1536);
 	moved = ptr[1];
 	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1504, TLSF_ROOM_BELOW), TLSF_ROOM_ELSEWHERE);
@@ -140,6 +140,21 @@ static void a_port_says_how_far_a_block_may_go(struct kunit *test)
 	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1536, TLSF_ROOM_ELSEWHERE), TLSF_ROOM_NONE);
 	KUNIT_ASSERT_EQ(test, find_room(test, &moved, 1536, TLSF_ROOM_BELOW), TLSF_ROOM_BELOW);
 	KUNIT_ASSERT_PTR_EQ(test, moved, ptr[0]);
+}
+
+static void large_blocks_that_move_leave_each_other_room(struct kunit *test)
+{
+	u8 *ptr[3];
+
+	heap_restart(test, heap_map(test, SZ_1M), SZ_1M);
+	heap_alloc_row(test, ptr, ARRAY_SIZE(ptr), 100);
+	for (size_t i = 0; i < 2; i++)
+		KUNIT_ASSERT_EQ(test, find_room(test, &ptr[i], SZ_32K, TLSF_ROOM_BELOW),
+				TLSF_ROOM_ELSEWHERE);
+	KUNIT_ASSERT_EQ(test, heap_stats(test).peak_used, heap_stats(test).used);
+	for (size_t i = 0; i < 2; i++)
+		KUNIT_ASSERT_EQ(test, find_room(test, &ptr[i], SZ_64K, TLSF_ROOM_BELOW),
+				TLSF_ROOM_HERE);
 }
 
 static void a_failure_leaves_the_block_untouched(struct kunit *test)
@@ -185,6 +200,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(realloc_searches_before_it_fails),
 	KUNIT_CASE(without_a_block_it_is_as_bounded_as_alloc),
 	KUNIT_CASE(a_port_says_how_far_a_block_may_go),
+	KUNIT_CASE(large_blocks_that_move_leave_each_other_room),
 	KUNIT_CASE(a_failure_leaves_the_block_untouched),
 	KUNIT_CASE(a_move_copies_only_the_old_size),
 	{}

@@ -35,7 +35,8 @@ static void attach(struct arena *arena)
 {
 	struct cpu *cpu = arena->cpu;
 
-	if (!cpu->cache.claim && !tlsf_cache_group_open(&arena->group, &arena->heap))
+	if (cpu->attached ||
+	    (!cpu->cache.claim && !tlsf_cache_group_open(&arena->group, &arena->heap)))
 		return;
 	if (!cpu->counted) {
 		cpu->counted = true;
@@ -105,7 +106,7 @@ static struct tlsf_block *grow(struct arena *arena, struct tlsf_block *old, size
 		block = cached_block(arena, size - TLSF_HEADER, align);
 	if (!block) {
 		block = old;
-		room = tlsf_find_room(heap, &block, size, size, TLSF_ROOM_BELOW);
+		room = tlsf_find_room(heap, &block, size, arena->machine.cpus, TLSF_ROOM_BELOW);
 	}
 	if (room == TLSF_ROOM_ELSEWHERE)
 		free_block(arena, old, false);
