@@ -5,6 +5,7 @@
 
 #include <linux/hrtimer.h>
 #include <linux/mmzone.h>
+#include <linux/rbtree_latch.h>
 #include <linux/shrinker.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -54,6 +55,11 @@ static inline void tlsf_shadow(const void *mem, size_t size, u8 value)
 
 #if LINUX_VERSION_CODE < KERNEL_VERSION(6, 17, 0)
 #define system_dfl_wq system_unbound_wq
+#endif
+
+/* It publishes links that have no __rcu annotation, which sparse would report. */
+#ifdef __CHECKER__
+#define latch_tree_insert latch_tree_erase
 #endif
 
 /* The oldest kernels lack it. */

@@ -226,6 +226,12 @@ static __always_inline struct tlsf_block *alloc_locked(struct tlsf_arena *arena,
 	return block;
 }
 
+struct tlsf_block *tlsf_alloc_locked(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t payload,
+				     size_t align)
+{
+	return alloc_locked(arena, cpu, payload, align);
+}
+
 static __always_inline struct tlsf_block *alloc_bounded(struct tlsf_arena *arena, size_t payload,
 							size_t align)
 {

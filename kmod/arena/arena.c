@@ -110,9 +110,6 @@ static void init_fields(struct tlsf_arena *arena, const struct tlsf_arena_config
 	arena->node = config->flags & TLSF_ARENA_NODE ? config->node : NUMA_NO_NODE;
 	if (config->flags & TLSF_ARENA_ZERO || want_init_on_alloc(0))
 		arena->gfp = __GFP_ZERO;
-	arena->shape = (struct tlsf_shape){
-		TLSF_REGION_OVERHEAD, PAGE_SIZE, tlsf_backing_max(config->flags)
-	};
 	strscpy(arena->name, config->name, sizeof(arena->name));
 	tlsf_heap_setup(&arena->heap);
 	raw_spin_lock_init(&arena->lock);
@@ -170,6 +167,30 @@ static void log_name_holder(const char *name, const char *owner)
 	tlsf_arena_unref(holder);
 }
 
+/* Brings to life a zeroed @arena that has its shape and granule, or frees it. */
+int tlsf_arena_start(struct tlsf_arena *arena, const struct tlsf_arena_config *config,
+		     const char *owner, const struct device *dev)
+{
+	int err;
+
+	if (tlsf_name_taken(config->name)) {
+		log_name_holder(config->name, owner);
+		kfree(arena);
+		return -EEXIST;
+	}
+	atomic_inc(&nr_arenas);
+	strscpy(arena->owner, owner, sizeof(arena->owner));
+	arena->device = dev;
+	err = setup(arena, *config);
+	if (err) {
+		teardown(arena);
+		return err;
+	}
+	tlsf_notify(arena, TLSF_EV_CREATED, 0);
+	tlsf_publish(arena, true);
+	return 0;
+}
+
 static struct tlsf_arena *do_create(const struct tlsf_arena_config *config, const char *owner,
 				    const struct device *dev)
 {
@@ -181,24 +202,14 @@ static struct tlsf_arena *do_create(const struct tlsf_arena_config *config, cons
 		pr_warn_ratelimited("%s cannot create an arena: %s\n", owner, why);
 		return ERR_PTR(-EINVAL);
 	}
-	if (tlsf_name_taken(config->name)) {
-		log_name_holder(config->name, owner);
-		return ERR_PTR(-EEXIST);
-	}
 	arena = kzalloc(sizeof(*arena), GFP_KERNEL);
 	if (!arena)
 		return ERR_PTR(-ENOMEM);
-	atomic_inc(&nr_arenas);
-	strscpy(arena->owner, owner, sizeof(arena->owner));
-	arena->device = dev;
-	err = setup(arena, *config);
-	if (err) {
-		teardown(arena);
-		return ERR_PTR(err);
-	}
-	tlsf_notify(arena, TLSF_EV_CREATED, 0);
-	tlsf_publish(arena, true);
-	return arena;
+	arena->shape = (struct tlsf_shape){
+		TLSF_REGION_OVERHEAD, PAGE_SIZE, tlsf_backing_max(config->flags)
+	};
+	err = tlsf_arena_start(arena, config, owner, dev);
+	return err ? ERR_PTR(err) : arena;
 }
 
 /* Use tlsf_arena_create(). */

@@ -14,10 +14,7 @@
 #include <linux/vmalloc.h>
 
 #include "compat.h"
-#include "internal.h"
-
-/* Tries hard, but fails rather than wake the OOM killer. */
-#define TLSF_GFP (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+#include "span.h"
 
 /* By order. */
 static struct kmem_cache *dma_caches[MAX_PAGE_ORDER + 1];
@@ -67,13 +64,19 @@ size_t tlsf_kernel_ram(void)
 }
 
 /* Asking for more would drain the machine, until others woke the OOM killer. */
-size_t tlsf_backing_affordable(const struct tlsf_arena *arena)
+size_t tlsf_ram_to_spare(void)
 {
 	long spared = min_t(size_t, tlsf_kernel_ram() / 16, SZ_128M) >> PAGE_SHIFT;
 	long movable = sum_other_zones(available_pages) + global_zone_page_state(NR_FREE_CMA_PAGES);
-	size_t bytes = pages_to_bytes(si_mem_available() - movable - spared);
 
-	/* Each of a pool's slots comes with a granule. */
+	return pages_to_bytes(si_mem_available() - movable - spared);
+}
+
+/* The most that @arena may grow by. Each of a pool's slots comes with a granule. */
+size_t tlsf_backing_affordable(const struct tlsf_arena *arena)
+{
+	size_t bytes = tlsf_ram_to_spare();
+
 	return arena->granule ? bytes / (arena->granule + TLSF_SLOT) * TLSF_SLOT : bytes;
 }
 
@@ -164,7 +167,25 @@ struct tlsf_backing *tlsf_backing_wrap(void *mem, size_t size)
 	return backing;
 }
 
-struct tlsf_backing *tlsf_backing_alloc(struct tlsf_arena *arena, size_t size)
+/* Takes over @span, which may be an ERR_PTR(), even if it fails. */
+struct tlsf_backing *tlsf_backing_of_span(struct tlsf_span *span)
+{
+	struct tlsf_backing *backing;
+
+	if (IS_ERR(span))
+		return NULL;
+	backing = tlsf_backing_wrap(tlsf_span_region(span), span->slots.size);
+	if (!backing) {
+		tlsf_span_free(span);
+		return NULL;
+	}
+	backing->span = span;
+	backing->extra = TLSF_REGION_OVERHEAD;
+	backing->external = span->pool->arena.external_only;
+	return backing;
+}
+
+static struct tlsf_backing *alloc_own_pages(struct tlsf_arena *arena, size_t size)
 {
 	struct tlsf_backing *backing = kzalloc(sizeof(*backing), TLSF_GFP);
 	size_t wanted = DIV_ROUND_UP(size, PAGE_SIZE);
@@ -185,6 +206,14 @@ struct tlsf_backing *tlsf_backing_alloc(struct tlsf_arena *arena, size_t size)
 		return backing;
 	tlsf_backing_free(backing);
 	return NULL;
+}
+
+struct tlsf_backing *tlsf_backing_alloc(struct tlsf_arena *arena, size_t size)
+{
+	if (!arena->granule)
+		return alloc_own_pages(arena, size);
+	return tlsf_backing_of_span(tlsf_span_alloc_coherent(tlsf_pool_of(arena),
+							     tlsf_to_user(arena, size)));
 }
 
 static void free_pages_of(struct tlsf_backing *backing)
@@ -212,7 +241,9 @@ void tlsf_backing_free(struct tlsf_backing *backing)
 		kmemleak_free(backing->alias);
 		vunmap(backing->alias);
 	}
-	if (backing->slab) {
+	if (backing->span) {
+		tlsf_span_free(backing->span);
+	} else if (backing->slab) {
 		kmem_cache_free(backing->slab, backing->mem);
 		queue_work(system_dfl_wq, &shrink_work);
 	} else if (backing->pages) {
@@ -228,6 +259,8 @@ size_t tlsf_backing_metadata(const struct tlsf_backing *backing)
 	size_t pages = backing->slab ? roundup_pow_of_two(backing->nr_pages) : backing->nr_pages;
 	size_t bytes = kmalloc_size_roundup(sizeof(*backing));
 
+	if (backing->span)
+		bytes += backing->span->metadata;
 	if (backing->pages)
 		bytes += backing->nr_pages * sizeof(*backing->pages) + pages * PAGE_SIZE -
 			 backing->size;
@@ -261,7 +294,7 @@ bool tlsf_is_external(const struct tlsf_arena *arena, const void *address)
 
 	guard(rcu)();
 	backing = tlsf_backing_find(arena, address);
-	return backing && backing->external;
+	return backing && tlsf_backing_borrowed(backing);
 }
 
 void tlsf_backing_exit(void)

@@ -71,6 +71,7 @@ int tlsf_caches_create(struct tlsf_arena *arena)
 
 	if (arena->flags & TLSF_ARENA_UNCACHED)
 		return 0;
+	arena->caches.group.exact = arena->granule;
 	/* A flush may be for reclaim, so it allocates nothing. */
 	arena->caches.taken = kmem_cache_zalloc(cpu_slab, GFP_KERNEL);
 	if (!arena->caches.taken)

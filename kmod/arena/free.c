@@ -66,8 +66,8 @@ static noinline void free_to_heap(struct tlsf_arena *arena, struct tlsf_block *b
 }
 
 /* Ends a free that @cpu had no room for. */
-static noinline notrace void free_missed(struct tlsf_arena *arena, const void *ptr,
-					 struct tlsf_cpu *cpu, unsigned long caller)
+noinline notrace void tlsf_free_missed(struct tlsf_arena *arena, const void *ptr,
+				       struct tlsf_cpu *cpu, unsigned long caller)
 {
 	free_locked(arena, cpu, tlsf_block_of(ptr), caller);
 	tlsf_cpu_put(cpu);
@@ -78,7 +78,7 @@ static noinline notrace void free_other(struct tlsf_arena *arena, const void *pt
 					struct tlsf_cpu *cpu, unsigned long caller)
 {
 	if (!tlsf_cpu_free(cpu, tlsf_freed(&arena->heap, ptr, size)))
-		return free_missed(arena, ptr, cpu, caller);
+		return tlsf_free_missed(arena, ptr, cpu, caller);
 	tlsf_cpu_put(cpu);
 }
 

@@ -117,6 +117,7 @@ struct tlsf_backing {
 	size_t size;
 	u8 extra;			/* bytes after @size, which count against no limit */
 	bool external;			/* the caller's own */
+	struct tlsf_span *span;		/* a pool's, whose shadow @mem lies in */
 	struct page **pages;		/* NULL if it is external, or a pool's */
 	size_t nr_pages;
 	struct kmem_cache *slab;	/* that @mem is an object of, or NULL */
@@ -132,6 +133,12 @@ struct tlsf_shape {
 	size_t page;			/* regions are best a multiple of this */
 	size_t largest;			/* that the arena can make */
 };
+
+/* Whether @backing's bytes may go away with their owner. A pool's shadow is always our own. */
+static inline bool tlsf_backing_borrowed(const struct tlsf_backing *backing)
+{
+	return backing->external && !backing->span;
+}
 
 /* Written by region.c, under both its mutex and the arena's lock. */
 struct tlsf_regions {
@@ -394,13 +401,18 @@ static inline bool tlsf_caller_is_going(unsigned long caller, const struct modul
 #endif
 }
 
-/* backing.c */
+/* Tries hard, but fails rather than wake the OOM killer. */
+#define TLSF_GFP (GFP_KERNEL | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
+
+/* span.c has a header of its own. Then comes backing.c. */
 int tlsf_backing_init(void);
 void tlsf_backing_exit(void);
 size_t tlsf_backing_max(unsigned int flags);
+size_t tlsf_ram_to_spare(void);
 size_t tlsf_backing_affordable(const struct tlsf_arena *arena);
 struct tlsf_backing *tlsf_backing_alloc(struct tlsf_arena *arena, size_t size);
 struct tlsf_backing *tlsf_backing_wrap(void *mem, size_t size);
+struct tlsf_backing *tlsf_backing_of_span(struct tlsf_span *span);
 void tlsf_backing_free(struct tlsf_backing *backing);
 size_t tlsf_backing_metadata(const struct tlsf_backing *backing);
 void tlsf_backing_scan(struct tlsf_backing *backing);
@@ -560,6 +572,8 @@ int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
 
 /* free.c. All but the last four work in any context. */
 void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t size, unsigned long caller);
+void tlsf_free_missed(struct tlsf_arena *arena, const void *ptr, struct tlsf_cpu *cpu,
+		      unsigned long caller);
 void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block);
 void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller);
 void tlsf_free_deferred(struct tlsf_arena *arena);
@@ -572,6 +586,8 @@ struct tlsf_request;
 
 void *tlsf_alloc_slow(struct tlsf_arena *arena, size_t size, gfp_t gfp, unsigned long caller,
 		      size_t align);
+struct tlsf_block *tlsf_alloc_locked(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t payload,
+				     size_t align);
 bool tlsf_admit_unusual(struct tlsf_arena *arena, const struct tlsf_request *request);
 struct tlsf_block *tlsf_alloc_harder(struct tlsf_arena *arena, const struct tlsf_request *request,
 				     bool contended);
@@ -600,6 +616,8 @@ void tlsf_publish(struct tlsf_arena *arena, bool visible);
 /* arena.c */
 extern tlsf_override_fn tlsf_override_hook;
 
+int tlsf_arena_start(struct tlsf_arena *arena, const struct tlsf_arena_config *config,
+		     const char *owner, const struct device *dev);
 void tlsf_arena_abandon(struct tlsf_arena *arena);
 void tlsf_arenas_reap(void);
 

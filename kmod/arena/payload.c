@@ -6,15 +6,17 @@
 
 #include "payload.h"
 
-#define TLSF_REDZONE 16		/* at least */
+#define TLSF_REDZONE 24		/* at least */
 
 /* Ends each block of a debug arena. */
 struct tlsf_owner {
-	unsigned long size;
+	u32 size;		/* 0 in a pool */
+	u32 seal;
 	unsigned long born;
-	unsigned long seal;
 	unsigned long caller;
 };
+
+static_assert(sizeof(struct tlsf_owner) <= TLSF_MIN_BLOCK - TLSF_HEADER);
 
 #define TLSF_DEBUG_EXTRA (TLSF_REDZONE + sizeof(struct tlsf_owner))
 
@@ -65,21 +67,30 @@ static struct tlsf_owner *owner_of(const struct tlsf_block *block)
 }
 
 /* It leaves out the caller, so that one store can clear that. */
-static unsigned long owner_seal(const struct tlsf_block *block, const struct tlsf_owner *owner)
+static u32 owner_seal(const struct tlsf_block *block, u32 size, unsigned long born)
 {
-	return ~((unsigned long)block + 3 * owner->size + 7 * owner->born);
+	return ~((unsigned long)block + 3 * size + 7 * born);
 }
 
 /* False if the record is overwritten, or a walk has met it half written. */
 static __no_sanitize_address bool read_owner(const struct tlsf_block *block,
 					     struct tlsf_owner *owner)
 {
-	if (tlsf_payload_size(block) < TLSF_DEBUG_EXTRA)
-		return false;
 	/* The seal tells whether the copy is whole. */
 	*owner = data_race(*owner_of(block));
-	return owner->seal == owner_seal(block, owner) &&
-	       owner->size <= tlsf_payload_size(block) - TLSF_DEBUG_EXTRA;
+	return owner->seal == owner_seal(block, owner->size, owner->born) &&
+	       (!owner->size || owner->size + TLSF_DEBUG_EXTRA <= tlsf_payload_size(block));
+}
+
+__no_sanitize_address void tlsf_write_owner(struct tlsf_block *block, size_t size,
+					    unsigned long caller)
+{
+	struct tlsf_owner *owner = owner_of(block);
+
+	owner->size = size;
+	owner->caller = caller;
+	owner->born = jiffies;
+	owner->seal = owner_seal(block, size, owner->born);
 }
 
 void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent)
@@ -118,10 +129,7 @@ static void write_guards(struct tlsf_block *block, size_t kept, const struct tls
 
 	memset(tlsf_payload(block) + kept, POISON_INUSE, request->size - kept);
 	memset(end, SLUB_RED_ACTIVE, (void *)owner - end);
-	owner->size = request->size;
-	owner->caller = request->caller;
-	owner->born = jiffies;
-	owner->seal = owner_seal(block, owner);
+	tlsf_write_owner(block, request->size, request->caller);
 }
 
 /* Reads the red zone itself, as memchr_inv() would be stopped by KASAN. */

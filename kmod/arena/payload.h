@@ -6,6 +6,7 @@
  *   plain   | usable                                  |
  *   DMA     | usable, in whole lines | rest of a line |
  *   debug   | usable, as asked | red zone | owner     |
+ *   pool    | unused             | owner, if debug    |
  */
 #ifndef TLSF_PAYLOAD_H
 #define TLSF_PAYLOAD_H
@@ -54,6 +55,7 @@ size_t tlsf_pad_alignment(unsigned int flags, size_t align);
 size_t tlsf_request_within(unsigned int flags, size_t size);
 
 size_t tlsf_padded_usable(const struct tlsf_arena *arena, const struct tlsf_block *block);
+void tlsf_write_owner(struct tlsf_block *block, size_t size, unsigned long caller);
 void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent);
 void tlsf_forget_owner(struct tlsf_block *block, const struct module *mod);
 
@@ -87,7 +89,9 @@ static __always_inline void *tlsf_zero(void *mem, size_t size)
 
 static __always_inline size_t tlsf_payload_for(const struct tlsf_arena *arena, size_t size)
 {
-	return unlikely(arena->flags & TLSF_ARENA_PADDED) ? tlsf_pad(arena->flags, size) : size;
+	if (unlikely(arena->flags & TLSF_ARENA_PADDED) && !arena->granule)
+		return tlsf_pad(arena->flags, size);
+	return size;
 }
 
 static __always_inline size_t tlsf_alignment_for(const struct tlsf_arena *arena, size_t align)
@@ -151,9 +155,10 @@ static __always_inline void tlsf_payload_recall(struct tlsf_arena *arena,
 		tlsf_shadow(tlsf_payload(block), tlsf_payload_size(block), TLSF_SHADOW_OPEN);
 }
 
+/* No caller ever sees the payloads of a pool. */
 static __always_inline bool tlsf_wipes(const struct tlsf_arena *arena)
 {
-	return tlsf_payload_watched(arena) || want_init_on_free();
+	return (tlsf_payload_watched(arena) || want_init_on_free()) && !arena->granule;
 }
 
 /* Wipes recalled bytes that are about to become free space. */

@@ -284,7 +284,7 @@ void tlsf_regions_return_external(struct tlsf_arena *arena)
 	struct tlsf_backing *backing, *next;
 
 	list_for_each_entry_safe(backing, next, &arena->regions.list, node) {
-		if (!backing->external)
+		if (!tlsf_backing_borrowed(backing))
 			continue;
 		if (tlsf_region_extract(arena, backing, 0))
 			disown(arena, backing);
@@ -298,7 +298,7 @@ void tlsf_regions_forget_external(struct tlsf_arena *arena)
 	struct tlsf_backing *backing, *next;
 
 	list_for_each_entry_safe(backing, next, &arena->regions.list, node) {
-		if (!backing->external)
+		if (!tlsf_backing_borrowed(backing))
 			continue;
 		disown(arena, backing);
 		tlsf_freeze(arena, TLSF_BAD_REGION);

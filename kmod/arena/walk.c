@@ -71,6 +71,14 @@ struct extent_walk {
 	struct tlsf_extent extent;
 };
 
+static void convert_to_user(const struct tlsf_arena *arena, struct tlsf_extent *extent)
+{
+	extent->offset = tlsf_to_user(arena, extent->offset - TLSF_REGION_HEAD);
+	extent->size = tlsf_to_user(arena, extent->size);
+	extent->class_size = tlsf_to_user(arena, extent->class_size);
+	extent->requested = extent->caller ? extent->size : 0;
+}
+
 static void read_extent(struct tlsf_arena *arena, const struct tlsf_walk *walk, void *data)
 {
 	static const enum tlsf_extent_state states[] = {
@@ -91,6 +99,8 @@ static void read_extent(struct tlsf_arena *arena, const struct tlsf_walk *walk, 
 	extent->born = 0;
 	if (arena->flags & TLSF_ARENA_DEBUG && block->state == TLSF_BLOCK_USED)
 		tlsf_read_owner(tlsf_block_of(block->ptr), extent);
+	if (arena->granule)
+		convert_to_user(arena, extent);
 }
 
 static int visit_extent(struct tlsf_arena *arena, const struct tlsf_walk *walk, void *data)
@@ -108,6 +118,7 @@ static int visit_extent(struct tlsf_arena *arena, const struct tlsf_walk *walk, 
 		extent->region += !!state->region;
 		extent->region_size = ALIGN_DOWN(backing->mem + backing->size - walk->block.region,
 						 TLSF_GRAIN);
+		extent->region_size = tlsf_to_user(arena, extent->region_size);
 		extent->region_external = backing->external;
 		state->region = walk->block.region;
 	}

@@ -10,6 +10,9 @@
 #define TLSF_SHARE_AHEAD	(32UL << 10)	/* a share, beyond its part of the capacity */
 #define TLSF_ALIGNED_DEPTH	4		/* blocks of a bin that an aligned request tries */
 
+/* Less would gain little, and the user of a small exact heap counts on every block of it. */
+#define TLSF_EXACT_ALLOWANCE	512UL
+
 /* Streaming ends once visits to the heap have used up its credit: see note_overflow(). */
 #define TLSF_STREAM_CREDIT	64
 #define TLSF_SCATTERED_DEBIT	8
@@ -77,6 +80,8 @@ void tlsf_cache_group_update(struct tlsf_cache_group *group, const struct tlsf_h
 	size_t wanted = part_of(heap->capacity / 4, users) + TLSF_SHARE_AHEAD, share;
 
 	group->allowance = group->paused ? 0 : TLSF_AT_LEAST(group->ceiling, heap->capacity) / 16;
+	if (group->exact && group->allowance < TLSF_EXACT_ALLOWANCE)
+		group->allowance = 0;
 	share = part_of(group->allowance - group->allowance / 16, users);
 	group->share = at_most(at_most(share, wanted), TLSF_CACHE_LIMIT);
 }

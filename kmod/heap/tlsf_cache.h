@@ -268,6 +268,23 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *
 	return tlsf_cache_count(cache, block);
 }
 
+/* For an exact group: allocates a block of just @size, which the cache serves. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_get_exact(struct tlsf_cache *cache,
+							   const struct tlsf_heap *heap,
+							   size_t size, size_t align)
+{
+	uint8_t bin = tlsf_bin_of(size);
+	bool on_top = tlsf_likely(cache->bin[bin]) &&
+		      tlsf_likely(tlsf_size(tlsf_at(heap, cache->bin[bin])) == size);
+
+	if (align > TLSF_GRAIN)
+		return on_top ? tlsf_cache_hit_aligned(cache, heap, size - TLSF_HEADER, align) :
+				NULL;
+	if (on_top)
+		return tlsf_cache_hit(cache, heap, bin, size - TLSF_HEADER);
+	return tlsf_cache_count(cache, tlsf_cache_carve(cache, heap, size));
+}
+
 /* Adds the block from @start to @end to the open run, if they touch. Carving goes downwards. */
 static TLSF_INLINE bool tlsf_cache_join(struct tlsf_cache *cache, tlsf_off_t start, tlsf_off_t end)
 {

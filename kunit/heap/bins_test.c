@@ -125,6 +125,18 @@ static void an_empty_bin_borrows_unless_sizes_are_to_be_exact(struct kunit *test
 	}
 }
 
+static void a_small_exact_heap_has_no_caches(struct kunit *test)
+{
+	struct tlsf_cache_group group = { .exact = true };
+	struct tlsf_heap *heap = new_port(test, 4 * SZ_1K, 1)->heap;
+
+	tlsf_cache_group_update(&group, heap);
+	KUNIT_ASSERT_FALSE(test, tlsf_cache_group_open(&group, heap));
+	group.ceiling = 8 * SZ_1K;
+	tlsf_cache_group_update(&group, heap);
+	KUNIT_ASSERT_TRUE(test, tlsf_cache_group_open(&group, heap));
+}
+
 static void an_aligned_block_comes_back_if_it_is_large_enough(struct kunit *test)
 {
 	const size_t size = 2 * SZ_1K - 4 * TLSF_GRAIN;
@@ -362,6 +374,7 @@ static void a_check_covers_the_bins(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(every_size_comes_back_to_its_bin),
 	KUNIT_CASE(an_empty_bin_borrows_unless_sizes_are_to_be_exact),
+	KUNIT_CASE(a_small_exact_heap_has_no_caches),
 	KUNIT_CASE(an_aligned_block_comes_back_if_it_is_large_enough),
 	KUNIT_CASE(a_block_beyond_the_last_bin_goes_to_the_heap),
 	KUNIT_CASE(a_hand_off_seldom_needs_the_heap),

@@ -16,6 +16,7 @@
 
 struct device;
 struct tlsf_arena;
+struct tlsf_pool;
 
 #define TLSF_ARENA_STRICT	BIT(0)	/* no per-CPU caches */
 #define TLSF_ARENA_ZERO		BIT(1)	/* clear every payload */
@@ -257,5 +258,102 @@ struct tlsf_scoped {
 DEFINE_CLASS(tlsf_block, struct tlsf_scoped, tlsf_free(_T.arena, _T.ptr),
 	     ((struct tlsf_scoped){ arena, tlsf_alloc(arena, size, gfp) }),
 	     struct tlsf_arena *arena, size_t size, gfp_t gfp)
+
+/* Pools, for memory that the allocator must not touch. See Documentation/pools.rst. */
+
+/**
+ * struct tlsf_pool_config - what a pool is created with
+ * @name: As an arena's, and unique among both.
+ * @granule: A power of two. Every range is a multiple of it, and aligned to it.
+ *	Each granule costs 32 bytes of metadata.
+ * @size: As an arena's, in whole pages; for DMA pools only.
+ * @max_size: Likewise.
+ * @reserve: As an arena's; for DMA pools only.
+ * @flags: %TLSF_ARENA_STRICT; %TLSF_ARENA_DEBUG, which records owners but has no
+ *	red zones or poison; and for a DMA pool, %TLSF_ARENA_ZERO.
+ */
+struct tlsf_pool_config {
+	const char *name;
+	size_t granule;
+	size_t size, max_size, reserve;
+	unsigned int flags;
+};
+
+/**
+ * struct tlsf_range - what tlsf_pool_alloc() hands out
+ * @start: Its first address.
+ * @dma: The device's address for @start.
+ * @size: What was asked, rounded up to the granule.
+ */
+struct tlsf_range {
+	unsigned long start;
+	dma_addr_t dma;
+	size_t size;
+};
+
+struct tlsf_pool *__tlsf_pool_create(const struct tlsf_pool_config *config, const char *owner);
+struct tlsf_pool *__devm_tlsf_pool_create(struct device *dev, const struct tlsf_pool_config *config,
+					  const char *owner, bool dma);
+void tlsf_pool_destroy(struct tlsf_pool *pool);
+int tlsf_pool_add(struct tlsf_pool *pool, unsigned long start, dma_addr_t dma, size_t size);
+int tlsf_pool_remove(struct tlsf_pool *pool, unsigned long start);
+void tlsf_pool_reset(struct tlsf_pool *pool);
+size_t tlsf_pool_trim(struct tlsf_pool *pool);
+int tlsf_pool_verify(struct tlsf_pool *pool);
+void tlsf_pool_stats(struct tlsf_pool *pool, struct tlsf_stats *stats);
+void tlsf_pool_fail_every(struct tlsf_pool *pool, unsigned int n);
+
+int tlsf_pool_alloc(struct tlsf_pool *pool, size_t size, size_t align, gfp_t gfp,
+		    struct tlsf_range *range);
+void tlsf_pool_free(struct tlsf_pool *pool, unsigned long start);
+bool tlsf_pool_contains(struct tlsf_pool *pool, unsigned long address);
+dma_addr_t tlsf_pool_to_dma(struct tlsf_pool *pool, unsigned long address);
+
+void *tlsf_dma_alloc(struct tlsf_pool *pool, size_t size, gfp_t gfp, dma_addr_t *dma) __must_check;
+void tlsf_dma_free(struct tlsf_pool *pool, void *vaddr);
+
+/**
+ * tlsf_pool_create() - create a pool, with no spans yet
+ * @config: Its name, granule and flags. Not needed after the call.
+ *
+ * Context: May sleep.
+ * Return: The pool, which the caller ends with tlsf_pool_destroy(), or ERR_PTR()
+ * of -EINVAL for a bad @config, -EEXIST for a name in use, or -ENOMEM.
+ */
+static inline struct tlsf_pool *tlsf_pool_create(const struct tlsf_pool_config *config)
+{
+	return __tlsf_pool_create(config, KBUILD_MODNAME);
+}
+
+/**
+ * devm_tlsf_pool_create() - create a pool that ends when a driver unbinds
+ * @dev: The device that owns it.
+ * @config: As for tlsf_pool_create(). With a NULL name the pool is named after @dev.
+ *
+ * Context: May sleep.
+ * Return: As tlsf_pool_create(). The caller must not destroy the pool.
+ */
+static inline struct tlsf_pool *devm_tlsf_pool_create(struct device *dev,
+						      const struct tlsf_pool_config *config)
+{
+	return __devm_tlsf_pool_create(dev, config, KBUILD_MODNAME, false);
+}
+
+/**
+ * devm_tlsf_dma_pool_create() - create a pool of a device's coherent memory
+ * @dev: The device, whose DMA mask has been set.
+ * @config: As for devm_tlsf_pool_create(), with a size, a ceiling or both.
+ *
+ * The pool takes its memory from dma_alloc_coherent(), and grows and shrinks as
+ * an arena does.
+ *
+ * Context: May sleep.
+ * Return: As devm_tlsf_pool_create().
+ */
+static inline struct tlsf_pool *devm_tlsf_dma_pool_create(struct device *dev,
+							  const struct tlsf_pool_config *config)
+{
+	return __devm_tlsf_pool_create(dev, config, KBUILD_MODNAME, true);
+}
 
 #endif /* _LINUX_TLSF_H */

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A pool's spans: their shadows, their coherent memory, and the trees that find them. */
+#include <linux/dma-mapping.h>
+#include <linux/mm.h>
+#include <linux/slab.h>
+#include <linux/vmalloc.h>
+
+#include "compat.h"
+#include "span.h"
+
+/* However small a span is, it serves alignments of up to 2^this granules. */
+#define TLSF_LEAST_ALIGN_ORDER 12
+
+static const struct tlsf_interval nowhere;
+
+void tlsf_spans_init(struct tlsf_pool *pool)
+{
+	mutex_init(&pool->lock);
+	pool->memory.largest = &nowhere;
+	pool->slots.largest = &nowhere;
+}
+
+static struct tlsf_interval *interval_of(struct latch_tree_node *node)
+{
+	return container_of(node, struct tlsf_interval, node);
+}
+
+static bool starts_before(struct latch_tree_node *a, struct latch_tree_node *b)
+{
+	return interval_of(a)->start < interval_of(b)->start;
+}
+
+/* 0 if they overlap. */
+static int compare_intervals(void *key, struct latch_tree_node *node)
+{
+	const struct tlsf_interval *interval = key, *other = interval_of(node);
+
+	if (interval->start < other->start)
+		return -(other->start - interval->start >= interval->size);
+	return interval->start - other->start >= other->size;
+}
+
+static const struct latch_tree_ops interval_ops = { starts_before, compare_intervals };
+
+static void consider(struct tlsf_space *space, const struct tlsf_interval *interval)
+{
+	if (interval->size > space->largest->size)
+		smp_store_release(&space->largest, interval);	/* for tlsf_space_find() */
+}
+
+static void insert(struct tlsf_space *space, struct tlsf_interval *interval)
+{
+	latch_tree_insert(&interval->node, &space->tree, &interval_ops);
+	consider(space, interval);
+}
+
+static void erase(struct tlsf_space *space, struct tlsf_interval *interval)
+{
+	latch_tree_erase(&interval->node, &space->tree, &interval_ops);
+	if (space->largest != interval)
+		return;
+	WRITE_ONCE(space->largest, &nowhere);
+	for (struct rb_node *node = rb_first(&space->tree.tree[0]); node; node = rb_next(node))
+		consider(space, container_of(node, struct tlsf_interval, node.node[0]));
+}
+
+static bool publish(struct tlsf_span *span)
+{
+	struct tlsf_pool *pool = span->pool;
+
+	guard(mutex)(&pool->lock);
+	if (latch_tree_find(&span->memory, &pool->memory.tree, &interval_ops))
+		return false;
+	insert(&pool->memory, &span->memory);
+	insert(&pool->slots, &span->slots);
+	return true;
+}
+
+static void unpublish(struct tlsf_span *span)
+{
+	struct tlsf_pool *pool = span->pool;
+
+	guard(mutex)(&pool->lock);
+	erase(&pool->memory, &span->memory);
+	erase(&pool->slots, &span->slots);
+}
+
+/* The first slot must lie at @residue, modulo @modulus. */
+struct placement {
+	unsigned long residue;
+	unsigned long modulus;
+};
+
+/*
+ * The heap aligns slots, and callers ask for aligned device addresses. So each slot has to be
+ * as aligned as its granule, and no more. That holds for all once it holds for the most aligned
+ * granule. This one may be made less so, as long as it stays ahead of the others.
+ */
+static struct placement place(u64 first, size_t count)
+{
+	u64 last = first + count - 1;
+	unsigned int order = fls64((first - 1) ^ last) - 1;
+	size_t index = (last >> order << order) - first;
+
+	order = min(order, clamp_t(unsigned int, order_base_2(count), TLSF_LEAST_ALIGN_ORDER,
+				   TLSF_POOL_ALIGN_ORDER));
+	return (struct placement){
+		.residue = (BIT(order) - index) * TLSF_SLOT,
+		.modulus = TLSF_SLOT << min_t(unsigned int, order + 1, TLSF_POOL_ALIGN_ORDER),
+	};
+}
+
+static bool alloc_pages_for(struct tlsf_span *span, struct page **pages, size_t count)
+{
+	for (size_t i = 0; i < count; i++) {
+		pages[i] = alloc_page(TLSF_GFP | __GFP_ZERO);
+		if (!pages[i])
+			return false;
+		list_add(&pages[i]->lru, &span->pages);
+		span->metadata += PAGE_SIZE;
+		cond_resched();
+	}
+	return true;
+}
+
+/*
+ * Gives @size + @slack bytes of addresses, of which any @size in a row may be used. vmap() aligns
+ * to no more than a page, so the slack repeats the same pages, and costs no memory. The line to
+ * spare keeps the two ends apart in a cache that goes by virtual addresses.
+ */
+static void *map_ring(struct tlsf_span *span, size_t size, size_t slack)
+{
+	size_t distinct = PFN_UP(size + L1_CACHE_BYTES), count = distinct + PFN_UP(slack);
+	struct page **pages = kvmalloc_array(count, sizeof(*pages), TLSF_GFP);
+	void *ring = NULL;
+
+	if (pages && alloc_pages_for(span, pages, distinct)) {
+		for (size_t i = distinct; i < count; i++)
+			pages[i] = pages[i - distinct];
+		ring = vmap(pages, count, VM_MAP, PAGE_KERNEL);
+	}
+	kvfree(pages);
+	return ring;
+}
+
+/* A shadow starts out as zeros, so that no slot passes for the start of a range. */
+static bool alloc_shadow(struct tlsf_span *span)
+{
+	unsigned int order = span->pool->order;
+	struct placement placement = place(span->dma >> order, span->memory.size >> order);
+	size_t size = span->slots.size + TLSF_REGION_OVERHEAD;
+	unsigned long lowest;
+
+	if (size + placement.modulus <= PAGE_SIZE) {
+		span->shadow = kzalloc(size + placement.modulus, TLSF_GFP);
+		span->metadata += kmalloc_size_roundup(size + placement.modulus);
+	} else {
+		span->shadow = map_ring(span, size, placement.modulus);
+	}
+	lowest = (unsigned long)span->shadow + TLSF_REGION_HEAD + TLSF_HEADER;
+	span->slots.start = lowest + ((placement.residue - lowest) & (placement.modulus - 1));
+	return span->shadow;
+}
+
+static void free_shadow(struct tlsf_span *span)
+{
+	struct page *page, *next;
+
+	if (list_empty(&span->pages))
+		kfree(span->shadow);
+	else
+		vunmap(span->shadow);
+	list_for_each_entry_safe(page, next, &span->pages, lru) {
+		list_del(&page->lru);
+		__free_page(page);
+		cond_resched();
+	}
+}
+
+/* For whole granules that do not wrap. ERR_PTR() of -ENOMEM, or -EEXIST for an overlap. */
+struct tlsf_span *tlsf_span_create(struct tlsf_pool *pool, unsigned long start, dma_addr_t dma,
+				   size_t size)
+{
+	struct tlsf_span *span = kmalloc(sizeof(*span), TLSF_GFP);
+	int err;
+
+	if (!span)
+		return ERR_PTR(-ENOMEM);
+	*span = (struct tlsf_span){
+		.dma = dma,
+		.memory = { start, size },
+		.slots.size = tlsf_to_heap(&pool->arena, size),
+		.pool = pool,
+		.pages = LIST_HEAD_INIT(span->pages),
+		.metadata = sizeof(*span),
+	};
+	err = !alloc_shadow(span) ? -ENOMEM : !publish(span) ? -EEXIST : 0;
+	if (!err)
+		return span;
+	free_shadow(span);
+	kfree(span);
+	return ERR_PTR(err);
+}
+
+/* The DMA API aligns to the size, but CMA stops at CONFIG_CMA_ALIGNMENT. */
+struct tlsf_span *tlsf_span_alloc_coherent(struct tlsf_pool *pool, size_t size)
+{
+	struct tlsf_span *span = ERR_PTR(-ENOMEM);
+	dma_addr_t dma;
+	void *mem;
+
+	mem = dma_alloc_coherent(pool->dev, size, &dma, TLSF_GFP);
+	if (!mem)
+		return span;
+	if (IS_ALIGNED(dma, pool->arena.granule))
+		span = tlsf_span_create(pool, (unsigned long)mem, dma, size);
+	if (IS_ERR(span))
+		dma_free_coherent(pool->dev, size, mem, dma);
+	return span;
+}
+
+/* Coherent memory that outlives its driver is lost, as the device's mappings may have changed. */
+void tlsf_span_free(struct tlsf_span *span)
+{
+	struct device *dev = span->pool->dev;
+
+	unpublish(span);
+	if (dev)
+		dma_free_coherent(dev, span->memory.size, (void *)span->memory.start, span->dma);
+	free_shadow(span);
+	kfree_rcu(span, rcu);
+}
