@@ -27,6 +27,7 @@ static const struct option options[] = {
 	{ "atomic", no_argument, NULL, OPTION_ATOMIC },
 	{ "cpus", required_argument, NULL, OPTION_CPUS },
 	{ "burst", required_argument, NULL, OPTION_BURST },
+	{ "granule", required_argument, NULL, OPTION_GRANULE },
 	{}
 };
 
@@ -88,6 +89,15 @@ static void parse_sizes(struct args *args, char *text)
 		usage_error("--sizes needs 1 <= MIN <= MAX <= 1G");
 }
 
+static __u64 arg_granule(const char *text)
+{
+	__u64 granule = arg_size("--granule", text);
+
+	if (!granule || !powerof2(granule))
+		usage_error("--granule must be a power of two");
+	return granule;
+}
+
 static void parse_command_option(struct args *args, enum option_bit option)
 {
 	args->given |= option;
@@ -107,6 +117,8 @@ static void parse_command_option(struct args *args, enum option_bit option)
 		args->cpus = arg_number("--cpus", optarg, 1, CPU_SETSIZE);
 	else if (option == OPTION_BURST)
 		args->burst = arg_number("--burst", optarg, 1, TLSF_BATCH_OPS_MAX);
+	else if (option == OPTION_GRANULE)
+		args->granule = arg_granule(optarg);
 }
 
 static void refuse_option(int option, const char *word)

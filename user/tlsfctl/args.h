@@ -24,6 +24,7 @@ enum option_bit {
 	OPTION_ATOMIC = 0x8000,
 	OPTION_CPUS = 0x10000,
 	OPTION_BURST = 0x20000,
+	OPTION_GRANULE = 0x40000,
 };
 
 struct args {
@@ -31,7 +32,7 @@ struct args {
 	bool json, help, version;
 	unsigned int given;	/* enum option_bit */
 	const char *arena;
-	__u64 threads, ops, seconds, seed, min_size, max_size, cpus, burst;
+	__u64 threads, ops, seconds, seed, min_size, max_size, cpus, burst, granule;
 };
 
 void args_parse(struct args *args, int argc, char **argv);

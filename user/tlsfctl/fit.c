@@ -11,7 +11,6 @@
 #include "simulate.h"
 #include "tlsf_heap.h"
 
-#define GRAIN		8
 #define MAX_PEAK	(1ULL << 40)
 
 /* Searches end within this fraction of the size, and climb by that one. */
@@ -32,13 +31,16 @@
 
 static const struct machine strict;
 
+/* Every size is a multiple of this: 8, or a pool's granule. */
+static __u64 grain;
+
 struct growing {
 	__u64 size, max, reserve;
 };
 
 static __u64 plus_part(__u64 size, unsigned int parts)
 {
-	return roundup(size + size / parts + 1, GRAIN);
+	return roundup(size + size / parts + 1, grain);
 }
 
 static bool fits(struct simulator *simulator, __u64 size, struct machine machine)
@@ -49,18 +51,19 @@ static bool fits(struct simulator *simulator, __u64 size, struct machine machine
 
 static __u64 bisect_strict(struct simulator *simulator)
 {
-	__u64 page = getpagesize(), low = MAX(simulator->spool->peak / GRAIN * GRAIN, page);
+	__u64 page = simulator->spool->granule ?: (__u64)getpagesize();
+	__u64 low = MAX(simulator->spool->peak / grain * grain, page);
 	__u64 high = plus_part(low, 8);
 
-	/* No arena is smaller. */
-	if (low == page && fits(simulator, page, strict))
-		return page;
+	/* No arena is smaller, and a pool may be full to the last byte. */
+	if (fits(simulator, low, strict))
+		return low;
 	while (!fits(simulator, high, strict)) {
 		low = high;
 		high = plus_part(high, 2);
 	}
-	while (high - low > MAX(GRAIN, low / PRECISION)) {
-		__u64 middle = roundup((low + high) / 2, GRAIN);
+	while (high - low > MAX(grain, low / PRECISION)) {
+		__u64 middle = roundup((low + high) / 2, grain);
 
 		*(fits(simulator, middle, strict) ? &high : &low) = middle;
 	}
@@ -113,7 +116,7 @@ static __u64 fit_strict(struct simulator *simulator)
 {
 	__u64 size = bisect_strict(simulator);
 
-	if (simulator->spool->max_align <= (__u64)getpagesize())
+	if (simulator->spool->granule || simulator->spool->max_align <= (__u64)getpagesize())
 		return size;
 	return climb(simulator, settle(simulator, size, false), &strict, 1);
 }
@@ -150,7 +153,7 @@ static __u64 largest_demand(const struct spool *spool)
 		most = MAX(most, before + demand);
 		before = demand;
 	}
-	return most;
+	return spool->granule ? most / POOL_SLOT * spool->granule : most;
 }
 
 /*
@@ -173,13 +176,18 @@ static void print_size(const char *label, __u64 size, const struct spool *spool,
 static void print_text(const struct spool *spool, __u64 size, __u64 strict_size,
 		       struct growing growing)
 {
-	print_size("size", size, spool, "for any arena but a debug or DMA one");
-	print_size("strict_size", strict_size, spool, "for a strict arena only");
+	print_size("size", size, spool,
+		   spool->granule ? "for any pool" : "for any arena but a debug or DMA one");
+	print_size("strict_size", strict_size, spool,
+		   spool->granule ? "for a strict pool of one aligned span" :
+				    "for a strict arena only");
 	printf("%-12s %11llu  %7s  over %s, with up to %s\n", "peak_live", spool->peak,
 	       size_text(spool->peak).text, count_text(spool->steps, "operation").text,
 	       count_text(spool->slots, "block").text);
 	printf("%-12s size %llu max %llu reserve %llu\n", "growing", growing.size, growing.max,
 	       growing.reserve);
+	if (spool->granule)
+		printf("%-12s %11llu\n", "granule", spool->granule);
 }
 
 static void print_object(const struct spool *spool, __u64 size, __u64 strict_size,
@@ -194,6 +202,8 @@ static void print_object(const struct spool *spool, __u64 size, __u64 strict_siz
 	put_number(result, "growing_reserve", growing.reserve);
 	put_number(result, "peak_live", spool->peak);
 	put_number(result, "peak_blocks", spool->slots);
+	if (spool->granule)
+		put_number(result, "granule", spool->granule);
 	put_number(result, "ops", spool->steps);
 	print_json(stdout, result);
 	json_object_put(result);
@@ -206,7 +216,8 @@ int fit_main(const struct args *args)
 	struct simulator simulator = { .spool = &spool };
 
 	progress_start(args->json);
-	spool_load(&spool, args->words[0]);
+	spool_load_to_fit(&spool, args->words[0], args->granule);
+	grain = spool.granule ?: 8;
 	if (spool.peak_padded > MAX_PEAK)
 		errx(EXIT_FAILURE, "the trace has over 1T live at once; does it free its blocks?");
 

@@ -20,6 +20,7 @@ struct recording {
 	__u64 unknown;		/* frees and reallocs of blocks whose alloc was not seen */
 	__u64 lost;
 	__u64 already_live, already_used;
+	__u64 granule;		/* a pool's, or 0 */
 };
 
 static bool write_free(struct recording *recording, __u64 block)
@@ -101,6 +102,7 @@ static struct text count_live(struct recording *recording, const struct args *ar
 	description = wait && !arena_exists(&link, arena) ? object_of("name", arena) :
 							    query_arena(&link, arena);
 	snprintf(name.text, sizeof(name.text), "%s", get_text(description, "name"));
+	recording->granule = get_number(description, "granule");
 	recording->already_used = get_number(description, "used");
 	if (recording->already_used)
 		recording->already_live = get_number(description, "allocs") -
@@ -166,6 +168,8 @@ int record_main(const struct args *args)
 	alarm(args->seconds);
 	progress_start(args->json);
 	printf("# arena %s, from %s\n", arena.text, wall_time(now_ns()).text);
+	if (recording.granule)
+		printf("# granule %llu\n", recording.granule);
 	write_until_stopped(&recording, !isatty(STDOUT_FILENO));
 	seconds = progress_finish();
 

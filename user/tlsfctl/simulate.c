@@ -4,6 +4,7 @@
  * kernel's alloc.c, realloc.c, free.c and cache.c, where locks come between
  * them; scripts/tests/tlsfctl.test fails if the two part ways.
  */
+#include <assert.h>
 #include <linux/tlsf_netlink.h>
 #include <sys/mman.h>
 #include <unistd.h>
@@ -11,6 +12,8 @@
 #include "simulate.h"
 #include "tlsf_cache.h"
 #include "util.h"
+
+static_assert(POOL_SLOT == TLSF_MIN_BLOCK && POOL_HEADER == TLSF_HEADER, "a slot is a block");
 
 /* Larger arenas are mapped anew, or the few pages that each run touches would add up. */
 #define MAX_KEPT	(64 << 20)
@@ -72,6 +75,9 @@ static bool goes_to_cache(const struct arena *arena, size_t size)
 
 static struct tlsf_block *cached_block(struct arena *arena, size_t size, size_t align)
 {
+	if (arena->group.exact)
+		return tlsf_cache_get_exact(&arena->cpu->cache, &arena->heap, size + TLSF_HEADER,
+					    align);
 	if (align > TLSF_GRAIN)
 		return tlsf_cache_get_aligned(&arena->cpu->cache, &arena->heap, size, align);
 	return tlsf_cache_get(&arena->cpu->cache, &arena->heap, size);
@@ -181,6 +187,7 @@ static __u64 run_arena(const struct spool *spool, char *memory, __u64 size, stru
 		tlsf_heap_add_region(&arena.heap, memory + start, MIN(size - start, region));
 	arena.cpu = arena.cpus;
 	arena.group = (struct tlsf_cache_group){ .ceiling = size, .paused = !machine.cpus };
+	arena.group.exact = spool->granule;
 	tlsf_cache_group_update(&arena.group, &arena.heap);
 	fits = run_steps(&arena, spool);
 	free(arena.cpus);
@@ -207,11 +214,28 @@ static char *memory_for(struct simulator *simulator, __u64 length)
 	return simulator->memory;
 }
 
+/* One span. With seed 0 it starts at a multiple of the trace's largest alignment. */
+static __u64 simulate_pool(struct simulator *simulator, __u64 size, struct machine machine)
+{
+	const struct spool *spool = simulator->spool;
+	size_t align = MAX(spool->max_align, POOL_SLOT), head = TLSF_REGION_HEAD + TLSF_HEADER;
+	size_t offset = (machine.seed * 0x9e3779b9ULL * POOL_SLOT - head) % align;
+	__u64 granules = size / spool->granule;
+	char *memory;
+
+	if (granules > TLSF_BLOCK_MAX / POOL_SLOT)
+		errx(EXIT_FAILURE, "the trace needs a span of over 2^25 granules; try larger ones");
+	size = granules * POOL_SLOT + TLSF_REGION_OVERHEAD;
+	memory = memory_for(simulator, size + align + offset);
+	return run_arena(spool, memory + -(size_t)memory % align + offset, size, machine) /
+	       POOL_SLOT * spool->granule;
+}
+
 /*
  * The kernel aligns a region to a page and no more, so the seed also chooses
  * where it starts within the trace's largest alignment. Seed 0 wastes the most.
  */
-__u64 simulate(struct simulator *simulator, __u64 size, struct machine machine)
+static __u64 simulate_arena(struct simulator *simulator, __u64 size, struct machine machine)
 {
 	size_t page = getpagesize(), align = MAX(simulator->spool->max_align, page);
 	size_t offset = (page + machine.seed * 0x9e3779b9ULL * page) % align;
@@ -219,4 +243,10 @@ __u64 simulate(struct simulator *simulator, __u64 size, struct machine machine)
 
 	return run_arena(simulator->spool, memory + -(size_t)memory % align + offset, size,
 			 machine);
+}
+
+__u64 simulate(struct simulator *simulator, __u64 size, struct machine machine)
+{
+	return (simulator->spool->granule ? simulate_pool : simulate_arena)(simulator, size,
+									    machine);
 }

@@ -14,7 +14,7 @@ _tlsfctl_choices()
 {
 	case $prev in
 	--arena) _tlsfctl_arenas; return ;;
-	--threads | --ops | --seconds | --seed | --sizes | --cpus | --burst) return ;;
+	--threads | --ops | --seconds | --seed | --sizes | --cpus | --burst | --granule) return ;;
 	esac
 	case $#:$1:$2:$prev in
 	0:*) echo arena stress record fit replay monitor metrics --json --help --version ;;
@@ -26,6 +26,7 @@ _tlsfctl_choices()
 	*:arena:set:*) echo size max max_size reserve fail-every ;;
 	*:stress:*) echo --arena --threads --ops --seconds --seed --sizes ;;
 	*:record:*) echo --seconds --wait ;;
+	*:fit:*) echo --granule ;;
 	*:replay:*) echo --arena --atomic --cpus --burst ;;
 	esac
 }
@@ -39,7 +40,7 @@ _tlsfctl()
 	for word in "${words[@]:1:cword-1}"; do
 		[[ $word == -* ]] || operands+=("$word")
 	done
-	if [[ ${operands[0]} =~ ^(fit|replay)$ && $cur != -* && $prev != --arena ]]; then
+	if [[ ${operands[0]} =~ ^(fit|replay)$ && $cur != -* && $prev != --@(arena|granule) ]]; then
 		_filedir
 	else
 		mapfile -t COMPREPLY < <(compgen -W "$(_tlsfctl_choices "${operands[@]}")" -- "$cur")

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdbool.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "size.h"
 #include "trace.h"
@@ -14,6 +15,7 @@
 struct line {
 	char words[MAX_WORDS][MAX_WORD + 1];
 	unsigned int count;
+	char comment[MAX_WORD + 1];	/* its start, with the '#' */
 };
 
 #define fail(where, format, ...) ({							\
@@ -78,17 +80,19 @@ static int read_word(struct trace *trace, struct line *line, int *c)
 static int read_line(struct trace *trace, struct line *line)
 {
 	int c = first_char(trace->file);
-	bool comment = false;
+	unsigned int comment = 0;
 
 	line->count = 0;
 	trace->line++;
 	while (!ends_line(c)) {
-		comment |= c == '#';
+		if ((comment || c == '#') && comment < MAX_WORD)
+			line->comment[comment++] = c;
 		if (comment || c == ' ' || c == '\t')
 			c = next_char(trace->file);
 		else if (read_word(trace, line, &c))
 			return -1;
 	}
+	line->comment[comment] = '\0';
 	if (c == EOF && ferror(trace->file))
 		return fail(trace, "%s", strerror(errno));
 	return c != EOF || line->count;
@@ -151,6 +155,17 @@ static int parse_slot(struct trace *trace, const char *word, struct trace_op *op
 		    op->kind == TRACE_ALLOC ? "already" : "not");
 }
 
+/* Any other comment is just that, even one that starts alike. */
+static void note_granule(struct trace *trace, const char *comment)
+{
+	static const char prefix[] = "# granule ";
+	__u64 granule;
+
+	if (!strncasecmp(comment, prefix, strlen(prefix)) &&
+	    !parse_size(comment + strlen(prefix), &granule) && powerof2(granule))
+		trace->granule = granule;
+}
+
 int trace_read(struct trace *trace, struct trace_op *op)
 {
 	struct line line;
@@ -160,6 +175,8 @@ int trace_read(struct trace *trace, struct trace_op *op)
 		status = read_line(trace, &line);
 		if (status <= 0)
 			return status;
+		if (!line.count)
+			note_granule(trace, line.comment);
 	} while (!line.count);
 
 	if (parse_kind(trace, &line, op) || parse_request(trace, &line, op) ||

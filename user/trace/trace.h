@@ -29,6 +29,7 @@ struct trace_op {
 struct trace {
 	FILE *file;
 	__u64 line;		/* of the latest operation or error */
+	__u64 granule;		/* from the comment in a pool's trace, or 0 */
 	struct slots slots;
 	char error[256];	/* "line 7: ...", all in printable ASCII */
 };
