@@ -32,4 +32,9 @@ int bench_worst(struct seq_file *out, const struct bench_subject *subject);
 int bench_worst_shared(struct seq_file *out, const struct bench_subject *subject);
 int bench_irqs(struct seq_file *out, const struct bench_subject *subject);
 
+/* One row for each load, granule and allocator: these compare pools with their peers. */
+int bench_pools(struct seq_file *out, const struct bench_subject *subject);
+int bench_dma_pools(struct seq_file *out, const struct bench_subject *subject);
+int bench_pools_worst(struct seq_file *out, const struct bench_subject *subject);
+
 #endif /* TLSF_BENCH_H */

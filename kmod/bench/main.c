@@ -50,6 +50,9 @@ static const struct benchmark {
 	{ "worst", bench_worst, { &tlsf, &strict } },
 	{ "worst-shared", bench_worst_shared, { &tlsf } },
 	{ "irqs", bench_irqs, { &tlsf } },
+	{ "pools", bench_pools, { &tlsf } },
+	{ "pools-dma", bench_dma_pools, { &tlsf } },
+	{ "pools-worst", bench_pools_worst, { &tlsf } },
 };
 
 static struct job {

@@ -10,7 +10,8 @@ import subprocess
 import sys
 import textwrap
 
-from . import control, guest, host, host_tables, kernel_tables, manual, matrix_tables, run
+from . import (control, guest, host, host_tables, kernel_tables, manual, matrix_tables, pool_tables,
+               run)
 
 SECTIONS = [*host.SECTIONS, *guest.SECTIONS, *control.SECTIONS]
 
@@ -89,7 +90,7 @@ def measure(figures, options):
 
 
 def report(figures, options):
-    tables = [table for part in (matrix_tables, kernel_tables, host_tables)
+    tables = [table for part in (matrix_tables, kernel_tables, pool_tables, host_tables)
               for table in part.tables(figures) if table.rows]
     verdicts = [verdict for table in tables for verdict in table.verdicts()]
     missed = [verdict for verdict in verdicts if not verdict["met"]]

@@ -43,6 +43,8 @@ SECTIONS = {
     "worst": Section(COUNTING, KERNELS, "worst/tlsf worst/strict"),
     "worst-shared": Section(COUNTING, ["6.12-rt", "latest"], "worst-shared/tlsf", None, 4, "four-"),
     "irqs": Section(COUNTING, ["6.12", "latest-rt"], "irqs/tlsf"),
+    "pools": Section(COUNTING, ["6.12"], "pools/tlsf pools-dma/tlsf pools-worst/tlsf"),
+    "pools-clearing": Section(CLEARING, ["6.12"], "pools-dma/tlsf", prefix="clearing-"),
 }
 Guest = collections.namedtuple("Guest", "kernel boot cpus mib")
 USUAL_MIB = 800
