@@ -7,13 +7,14 @@ tlsf-dir := $(patsubst %/,%,$(dir $(lastword $(MAKEFILE_LIST))))
 ifneq ($(KBUILD_EXTMOD),)
 CONFIG_TLSF := m
 CONFIG_TLSF_SAMPLE := m
+CONFIG_TLSF_SAMPLE_EDU := $(if $(CONFIG_PCI_MSI),m)
 CONFIG_TLSF_BENCH := m
 # The suites need the KUnit of Linux 6.12 or later.  Distributions' is a module, if they have it.
 tlsf-has-6.12 := $(shell expr $(VERSION) \* 100 + $(PATCHLEVEL) \>= 612)
 ifeq ($(tlsf-has-6.12) $(CONFIG_KUNIT),1 y)
 CONFIG_TLSF_KUNIT_TEST := m
 endif
-export CONFIG_TLSF_SAMPLE CONFIG_TLSF_BENCH CONFIG_TLSF_KUNIT_TEST
+export CONFIG_TLSF_SAMPLE CONFIG_TLSF_SAMPLE_EDU CONFIG_TLSF_BENCH CONFIG_TLSF_KUNIT_TEST
 endif
 
 subdir-ccflags-y += $(addprefix -I$(tlsf-dir)/,kmod/include kmod/heap kmod uapi)
