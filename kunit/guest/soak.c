@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tasks, hard interrupts and NMIs on every CPU allocate and free each other's
- * blocks, amid the operations of soak_background.c. Loading the module takes as
- * long as that, and fails unless all is well afterwards.
+ * Tasks, hard interrupts and NMIs on every housekeeping CPU allocate and free each other's
+ * blocks, amid the operations of soak_background.c and the loads of soak_promises.c.
+ * Loading the module takes as long as that; then the parameter "passed" tells the result.
  */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/cpu.h>
 #include <linux/delay.h>
 #include <linux/kthread.h>
 #include <linux/module.h>
@@ -19,7 +20,7 @@
 
 #define STEPS_BETWEEN_KICKS	8
 #define PROGRESS_SECONDS	60
-#define SETTLING_SECONDS	300
+#define SETTLING_SECONDS	900
 
 /* On a slow machine the run is longer, until it has done this much. */
 #define LEAST_STEPS		1000	/* in each context */
@@ -28,6 +29,15 @@
 static unsigned int seconds = 60;
 module_param(seconds, uint, 0444);
 MODULE_PARM_DESC(seconds, "How long to run, at least");
+
+static bool trim;
+module_param(trim, bool, 0444);
+MODULE_PARM_DESC(trim, "Trim the arenas at the end, rather than wait minutes for them to shrink");
+
+/* Not the result of loading: modprobe answers a failure with a second try. */
+static bool passed;
+module_param(passed, bool, 0444);
+MODULE_PARM_DESC(passed, "Set by the module: whether all was well");
 
 struct soak_arena soak_arenas[SOAK_ARENAS] = {
 	{ { "soak-growing", SZ_128K, SZ_32M, .flags = TLSF_ARENA_NODE } },
@@ -52,6 +62,9 @@ struct thread {
 static DEFINE_PER_CPU(struct thread, threads);
 static atomic_long_t steps[CONTEXTS];
 
+/* Keeps single NMIs and broadcasts apart. */
+static DEFINE_RAW_SPINLOCK(nmi_lock);
+
 static struct operation {
 	const char *name;
 	void (*round)(unsigned long number);
@@ -62,11 +75,16 @@ static struct operation {
 	{ "inspections", soak_inspect },
 	{ "hotplugs", soak_hotplug },
 	{ "squeezes", soak_squeeze },
+	{ "small bursts", soak_small_burst },
+	{ "large bursts", soak_large_burst },
+	{ "broadcast NMIs", soak_broadcast },
+	{ "rounds on the isolated CPU", soak_run_isolated },
 };
 
 static void step(struct thread *thread, enum context context, gfp_t gfp)
 {
 	soak_step(&thread->random[context], gfp);
+	soak_promised_step(&thread->random[context], gfp);
 	atomic_long_inc(&steps[context]);
 }
 
@@ -82,12 +100,22 @@ static void kick(struct thread *thread)
 	unsigned int cpu = bits / 2 % nr_cpu_ids;
 
 	guard(preempt)();	/* no CPU can go offline */
-	if (!cpu_online(cpu) || cpu == smp_processor_id())
+	if (!cpu_online(cpu) || cpu == smp_processor_id() || cpu == soak_isolated_cpu())
 		return;
-	if (bits % 2)
-		nmi_send(cpu);
-	else
+	if (bits % 2) {
 		smp_call_function_single_async(cpu, &thread->kick);
+	} else if (raw_spin_trylock(&nmi_lock)) {
+		nmi_send(cpu);
+		raw_spin_unlock(&nmi_lock);
+	}
+}
+
+void soak_in_nmi_on_each_cpu(void (*function)(void *unused))
+{
+	cpus_read_lock();
+	scoped_guard(raw_spinlock_irqsave, &nmi_lock)
+		nmi_broadcast(function);
+	cpus_read_unlock();
 }
 
 static int run_steps(void *data)
@@ -117,13 +145,16 @@ static int repeat_operation(void *data)
 
 static struct task_struct *start(int (*function)(void *data), void *data)
 {
-	struct task_struct *task = kthread_run(function, data, KBUILD_MODNAME);
+	struct task_struct *task = kthread_create(function, data, KBUILD_MODNAME);
 
-	if (!IS_ERR(task))
-		return task;
-	pr_err("no thread: %pe\n", task);
-	atomic_inc(&soak_faults);
-	return NULL;
+	if (IS_ERR(task)) {
+		pr_err("no thread: %pe\n", task);
+		atomic_inc(&soak_faults);
+		return NULL;
+	}
+	set_cpus_allowed_ptr(task, housekeeping_cpumask(HK_TYPE_DOMAIN));
+	wake_up_process(task);
+	return task;
 }
 
 static void start_all(void)
@@ -137,7 +168,7 @@ static void start_all(void)
 			prandom_seed_state(&thread->random[context], get_random_u64());
 		INIT_CSD(&thread->kick, interrupted, NULL);
 	}
-	for_each_online_cpu(cpu)
+	for_each_cpu(cpu, housekeeping_cpumask(HK_TYPE_DOMAIN))
 		per_cpu(threads.task, cpu) = start(run_steps, per_cpu_ptr(&threads, cpu));
 	for (int i = 0; i < ARRAY_SIZE(background); i++)
 		background[i].task = start(repeat_operation, &background[i]);
@@ -201,10 +232,12 @@ static bool run(void)
 	return !atomic_read(&soak_faults);
 }
 
-/* Nobody trims it: an idle arena has to return to its floor by itself. */
+/* An idle arena has to return to its floor, and by itself unless time is short. */
 static bool settles(struct soak_arena *sa, struct tlsf_stats *stats)
 {
 	for (int tenths = 0; tenths < 10 * SETTLING_SECONDS; tenths++) {
+		if (trim)
+			tlsf_arena_trim(sa->arena);
 		tlsf_arena_stats(sa->arena, stats);
 		if (stats->capacity == sa->config.size && !stats->used && !stats->garbage)
 			return true;
@@ -247,17 +280,19 @@ static int soak(void)
 	}
 	for (int i = 0; i < SOAK_ARENAS; i++)
 		sound &= adds_up(&soak_arenas[i]);
-	return sound && !atomic_read(&soak_faults) ? 0 : -EUCLEAN;
+	return sound ? 0 : -EUCLEAN;
 }
 
 static int __init soak_init(void)
 {
-	int err = 0;
+	int err;
 
-	if (num_online_cpus() < 2 || num_node_state(N_MEMORY) < 2) {
-		pr_err("needs two CPUs and two NUMA nodes\n");
+	if (num_online_cpus() < 3 || soak_isolated_cpu() >= nr_cpu_ids ||
+	    num_node_state(N_MEMORY) < 2) {
+		pr_err("needs three CPUs, one of them isolated, and two NUMA nodes\n");
 		return -ENODEV;
 	}
+	err = soak_promises_begin();
 	for (int i = 0; i < SOAK_ARENAS && !err; i++) {
 		soak_arenas[i].config.node = soak_node();
 		soak_arenas[i].arena = tlsf_arena_create(&soak_arenas[i].config);
@@ -266,7 +301,11 @@ static int __init soak_init(void)
 	err = err ?: soak();
 	for (int i = 0; i < SOAK_ARENAS; i++)
 		tlsf_arena_destroy(soak_arenas[i].arena);
-	return err;
+	soak_promises_end();
+	if (err)
+		pr_err("failed: %pe\n", ERR_PTR(err));
+	passed = !err && !atomic_read(&soak_faults);
+	return 0;
 }
 module_init(soak_init);
 

@@ -4,6 +4,7 @@
 
 #include <linux/atomic.h>
 #include <linux/prandom.h>
+#include <linux/sched/isolation.h>
 #include <linux/tlsf.h>
 
 #define SOAK_ARENAS 5
@@ -22,8 +23,22 @@ extern struct soak_arena soak_arenas[SOAK_ARENAS];
 /* Only so many of the slots get new blocks. It swings, so that arenas grow and shrink. */
 extern unsigned int soak_open_slots;
 
-/* Blocks that were not as they had been left, and arenas that did not verify. */
+/* Blocks that were not as they had been left, arenas that did not verify, and broken promises. */
 extern atomic_t soak_faults;
+
+static inline u32 soak_below(struct rnd_state *random, u32 limit)
+{
+	return prandom_u32_state(random) % limit;
+}
+
+/* At least nr_cpu_ids if isolcpus= names none. */
+static inline unsigned int soak_isolated_cpu(void)
+{
+	return cpumask_next_zero(-1, housekeeping_cpumask(HK_TYPE_DOMAIN));
+}
+
+/* From soak.c */
+void soak_in_nmi_on_each_cpu(void (*function)(void *unused));
 
 /* From soak_blocks.c. The first works in any context that @gfp allows. */
 void soak_step(struct rnd_state *random, gfp_t gfp);
@@ -38,5 +53,14 @@ void soak_squeeze(unsigned long round);
 
 /* The node that is squeezed; the others keep the OOM killer away. */
 int soak_node(void);
+
+/* From soak_promises.c. The step is like soak_step(), and the last four like soak_swing(). */
+int soak_promises_begin(void);
+void soak_promises_end(void);
+void soak_promised_step(struct rnd_state *random, gfp_t gfp);
+void soak_small_burst(unsigned long round);
+void soak_large_burst(unsigned long round);
+void soak_broadcast(unsigned long round);
+void soak_run_isolated(unsigned long round);
 
 #endif /* TLSF_SOAK_H */

@@ -37,6 +37,8 @@ void soak_hotplug(unsigned long round)
 {
 	unsigned int cpu = 1 + round % (num_present_cpus() - 1);
 
+	if (cpu == soak_isolated_cpu())
+		return;
 	msleep_interruptible(1000);
 	if (remove_cpu(cpu))
 		atomic_inc(&soak_faults);

@@ -14,15 +14,10 @@ struct soak_block {
 	u8 data[];
 };
 
-static u32 below(struct rnd_state *random, u32 limit)
-{
-	return prandom_u32_state(random) % limit;
-}
-
 /* Each power of two is as likely as another; now and then one is beyond the caches. */
 static u32 random_length(struct rnd_state *random)
 {
-	return below(random, 16U << below(random, below(random, 16) ? 9 : 13));
+	return soak_below(random, 16U << soak_below(random, soak_below(random, 16) ? 9 : 13));
 }
 
 static void check(const struct soak_block *block, u32 length)
@@ -50,16 +45,17 @@ static void drop(struct soak_arena *sa, struct soak_block *block)
 static void deposit(struct soak_arena *sa, struct soak_block *block, struct rnd_state *random)
 {
 	if (block)
-		drop(sa, xchg(&sa->slots[below(random, READ_ONCE(soak_open_slots))], block));
+		drop(sa, xchg(&sa->slots[soak_below(random, READ_ONCE(soak_open_slots))], block));
 }
 
 static struct soak_block *make(struct soak_arena *sa, struct rnd_state *random, gfp_t gfp)
 {
-	u32 length = random_length(random), align = below(random, 8) ? 8 : 16 << below(random, 7);
+	u32 align = soak_below(random, 8) ? 8 : 16 << soak_below(random, 7);
+	u32 length = random_length(random);
 	struct soak_block *block;
 	size_t size = struct_size(block, data, length);
 
-	gfp |= below(random, 8) ? 0 : __GFP_ZERO;
+	gfp |= soak_below(random, 8) ? 0 : __GFP_ZERO;
 	block = align == 8 ? tlsf_alloc(sa->arena, size, gfp) :
 			     tlsf_alloc_aligned(sa->arena, size, align, gfp);
 	atomic_long_inc(block ? &sa->allocs : &sa->failures);
@@ -80,7 +76,7 @@ static struct soak_block *reshape(struct soak_arena *sa, struct soak_block *bloc
 	size_t size = struct_size(block, data, length);
 	struct soak_block *moved = block;
 
-	if (below(random, 2) || !tlsf_resize(sa->arena, block, size))
+	if (soak_below(random, 2) || !tlsf_resize(sa->arena, block, size))
 		moved = tlsf_realloc(sa->arena, block, size, gfp);
 	if (moved != block)
 		atomic_long_inc(moved ? &sa->moves : &sa->failures);
@@ -95,7 +91,7 @@ static void change(struct soak_arena *sa, struct soak_block *block, struct rnd_s
 		   gfp_t gfp)
 {
 	check(block, block->length);
-	switch (below(random, 32)) {
+	switch (soak_below(random, 32)) {
 	case 0:
 		tlsf_free_rcu(sa->arena, block, rcu);
 		break;
@@ -118,8 +114,8 @@ static void change(struct soak_arena *sa, struct soak_block *block, struct rnd_s
 
 void soak_step(struct rnd_state *random, gfp_t gfp)
 {
-	struct soak_arena *sa = &soak_arenas[below(random, SOAK_ARENAS)];
-	struct soak_block **slot = &sa->slots[below(random, READ_ONCE(soak_open_slots))];
+	struct soak_arena *sa = &soak_arenas[soak_below(random, SOAK_ARENAS)];
+	struct soak_block **slot = &sa->slots[soak_below(random, READ_ONCE(soak_open_slots))];
 	struct soak_block *block = xchg(slot, NULL);
 	struct tlsf_stats stats;
 
@@ -128,7 +124,7 @@ void soak_step(struct rnd_state *random, gfp_t gfp)
 	else
 		drop(sa, block);
 	drop(sa, xchg(slot, make(sa, random, gfp)));
-	if (!below(random, 64))
+	if (!soak_below(random, 64))
 		tlsf_arena_stats(sa->arena, &stats);
 }
 

@@ -7,9 +7,9 @@
 #include <linux/kthread.h>
 #include <linux/prandom.h>
 #include <linux/slab.h>
-#include <linux/tracepoint.h>
 #include <linux/workqueue.h>
 
+#include "isolation.h"
 #include "trials.h"
 
 #define REFILL_CPU	0
@@ -214,45 +214,12 @@ static void outrun_grace_periods(struct trial *trial)
 	kfree(retirers);
 }
 
-static atomic_t interrupts;
-
-static void ipi_sent(void *unused, unsigned int cpu, unsigned long callsite, void *function)
-{
-	char symbol[128];
-
-	if (cpu != ISOLATED_CPU)
-		return;
-	snprintf(symbol, sizeof(symbol), "%ps", function);
-	if (strstr(symbol, "[tlsf]"))
-		atomic_inc(&interrupts);
-}
-
-static void call_queued(void *unused, unsigned int cpu, unsigned long callsite,
-			smp_call_func_t function, call_single_data_t *csd)
-{
-	ipi_sent(NULL, cpu, callsite, function);
-}
-
-static void switch_probe(struct tracepoint *point, void *on)
-{
-	void *probe = !strcmp(point->name, "ipi_send_cpu") ? (void *)ipi_sent :
-		      !strcmp(point->name, "csd_queue_cpu") ? (void *)call_queued : NULL;
-
-	if (probe && on)
-		tracepoint_probe_register(point, probe, NULL);
-	else if (probe)
-		tracepoint_probe_unregister(point, probe, NULL);
-}
-
 /* How often tlsf interrupts the isolated CPU during @load, by irq_work or a cross-CPU call. */
 static unsigned int interrupts_during(struct trial *trial, void (*load)(struct trial *trial))
 {
-	atomic_set(&interrupts, 0);
-	for_each_kernel_tracepoint(switch_probe, trial);
+	isolation_watch(ISOLATED_CPU);
 	load(trial);
-	for_each_kernel_tracepoint(switch_probe, NULL);
-	tracepoint_synchronize_unregister();
-	return atomic_read(&interrupts);
+	return isolation_unwatch();
 }
 
 static void churn_in_isolation(struct trial *trial)
