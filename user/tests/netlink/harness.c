@@ -22,6 +22,19 @@ void refused(int wanted, const char *words, int error, const char *file, int lin
 		errx(EXIT_FAILURE, "%s:%d: \"%s\" lacks \"%s\"", file, line, nl.message, words);
 }
 
+/* A 64-bit kernel's addresses start with 0xffff, be they in binary or spelled out. */
+void expect_no_address(struct nlmsghdr *message, void *count)
+{
+	expect(!memmem(message, message->nlmsg_len, "ffff", 4));
+	for (size_t at = 0; at + sizeof(__u64) <= message->nlmsg_len; at += NLA_ALIGNTO) {
+		__u64 word;
+
+		memcpy(&word, (char *)message + at, sizeof(word));
+		expect(word >> 47 != 0x1ffff);
+	}
+	++*(int *)count;
+}
+
 int send_request(struct nl_msg *request)
 {
 	return link_call(&nl, request, NULL, NULL);

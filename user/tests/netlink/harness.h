@@ -26,7 +26,7 @@ struct test {
 
 extern const struct test arena_tests[], crowd_tests[], dump_tests[], event_tests[];
 extern const struct test handle_tests[], limit_tests[], malformed_tests[], privilege_tests[];
-extern const struct test cost_tests[], unload_tests[];
+extern const struct test cost_tests[], pool_tests[], unload_tests[];
 
 /* The case's own socket. */
 extern struct link nl;
@@ -38,6 +38,9 @@ void compare(long long wanted, long long got, const char *what, const char *file
 /* @error is -@wanted, and the extended ack on @nl holds @words. */
 #define expect_refusal(wanted, words, error) refused(wanted, words, error, __FILE__, __LINE__)
 void refused(int wanted, const char *words, int error, const char *file, int line);
+
+/* For link_call(): @message holds no kernel address. Adds 1 to the int at @count. */
+void expect_no_address(struct nlmsghdr *message, void *count);
 
 /* These return 0 or the kernel's -errno. */
 int send_request(struct nl_msg *request);

@@ -19,6 +19,7 @@ static const struct {
 	{ "handles", handle_tests },
 	{ "limits", limit_tests },
 	{ "malformed", malformed_tests },
+	{ "pools", pool_tests },
 	{ "privilege", privilege_tests },
 	{ "unload", unload_tests },
 };

@@ -10,19 +10,6 @@ static int unload(const char *module)
 	return syscall(SYS_delete_module, module, O_NONBLOCK) ? -errno : 0;
 }
 
-/* A 64-bit kernel's addresses start with 0xffff, be they in binary or spelled out. */
-static void expect_no_address(struct nlmsghdr *message, void *count)
-{
-	expect(!memmem(message, message->nlmsg_len, "ffff", 4));
-	for (size_t at = 0; at + sizeof(__u64) <= message->nlmsg_len; at += NLA_ALIGNTO) {
-		__u64 word;
-
-		memcpy(&word, (char *)message + at, sizeof(word));
-		expect(word >> 47 != 0x1ffff);
-	}
-	++*(int *)count;
-}
-
 static void expect_none_about(const char *arena)
 {
 	static const int commands[] = {
