@@ -76,10 +76,10 @@ static void move_to(int cpu)
 }
 
 /*
- * The kernel runs each burst with preemption off, and this keeps the arena's worker
- * from the CPU in between. An arena that grows is left its worker, as it depends on it.
+ * The kernel runs each burst with preemption off, and this keeps the refill thread
+ * from the CPU in between. An arena that grows depends on that thread, so there it may run.
  */
-static void outrank_worker(struct run *run)
+static void outrank_refill(struct run *run)
 {
 	static const struct sched_param lowest = { .sched_priority = 1 };
 	struct json_object *arena = query_arena(&run->link, run->arena);
@@ -185,7 +185,7 @@ int replay_main(const struct args *args)
 		     spool.slots, TLSF_HANDLES_MAX);
 	run.arena = client_arena(&run.link, args->arena, spool.peak_padded, run.batch.atomic);
 	if (run.batch.atomic)
-		outrank_worker(&run);
+		outrank_refill(&run);
 	run.refused = allocated(calloc(spool.slots, sizeof(*run.refused)));
 
 	progress_finish();
