@@ -6,9 +6,9 @@
 
 #define TLSF_CHUNK_STEP		512UL		/* what a chunk has beyond twice the last */
 #define TLSF_CHUNK_MAX		(64UL << 10)
+#define TLSF_GOOD_HOLE		4096UL		/* passing over larger ones would spread the load */
 #define TLSF_CLAIM_AHEAD	(128UL << 10)	/* what a cache claims beyond twice what it holds */
 #define TLSF_SHARE_AHEAD	(32UL << 10)	/* a share, beyond its part of the capacity */
-#define TLSF_ALIGNED_DEPTH	4		/* blocks of a bin that an aligned request tries */
 
 /* Less would gain little, and the user of a small exact heap counts on every block of it. */
 #define TLSF_EXACT_ALLOWANCE	512UL
@@ -318,13 +318,13 @@ enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, const struct tlsf
 
 /*
  * Takes a chunk of up to @most bytes, and gives its last @size. The chunk is a multiple
- * of that, so a load of one size leaves no hole that it cannot use. A cache that may waste
- * memory passes over holes that would soon bring it back.
+ * of that, so a load of one size leaves no hole that it cannot use. Without @any_hole it
+ * passes over holes that would soon bring the cache back.
  */
 static TLSF_INLINE struct tlsf_block *new_chunk(struct tlsf_cache *cache, struct tlsf_heap *heap,
-						size_t size, size_t most)
+						size_t size, size_t most, bool any_hole)
 {
-	size_t least = cache->borrows ? TLSF_AT_LEAST(most / 4, size) : size;
+	size_t least = any_hole ? size : TLSF_AT_LEAST(at_most(most / 4, TLSF_GOOD_HOLE), size);
 	struct tlsf_block *chunk = tlsf_block_alloc_run(heap, size, least, most);
 
 	if (!chunk || tlsf_size(chunk) == size)
@@ -341,7 +341,8 @@ static TLSF_INLINE struct tlsf_block *new_chunk(struct tlsf_cache *cache, struct
  * They leave most of the free space to other caches, however little that is.
  */
 static TLSF_INLINE struct tlsf_block *alloc_with_chunk(struct tlsf_cache *cache,
-						       struct tlsf_heap *heap, size_t size)
+						       struct tlsf_heap *heap, size_t size,
+						       bool any_hole)
 {
 	size_t most =
 		at_most(at_most(cache->batch, limit_of(cache)), (heap->usable - heap->used) / 8);
@@ -358,7 +359,7 @@ static TLSF_INLINE struct tlsf_block *alloc_with_chunk(struct tlsf_cache *cache,
 		spill(cache, heap, 0, effort);
 	if (most < 2 * size || room_of(cache) < (ptrdiff_t)(2 * size))
 		return NULL;
-	return new_chunk(cache, heap, size, at_most(most, (size_t)room_of(cache)) + size);
+	return new_chunk(cache, heap, size, at_most(most, (size_t)room_of(cache)) + size, any_hole);
 }
 
 static TLSF_INLINE bool top_is_sealed(const struct tlsf_cache *cache, const struct tlsf_heap *heap,
@@ -420,35 +421,9 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, const struct tlsf
 		size = tlsf_size_for(request);
 		scavenge(cache, heap, size + padding);
 	} else if (!padding) {
-		block = alloc_with_chunk(cache, heap, size);
+		block = alloc_with_chunk(cache, heap, size, group->frugal || group->exact);
 	}
 	return block ?: tlsf_block_alloc_aligned(heap, size, align);
-}
-
-struct tlsf_block *tlsf_cache_get_aligned(struct tlsf_cache *restrict cache,
-					  const struct tlsf_heap *restrict heap, size_t request,
-					  size_t align)
-{
-	uint8_t bin = tlsf_bin_for(request);
-	struct tlsf_block *block, *above = NULL;
-	tlsf_link_t at = cache->bin[bin];
-	size_t size;
-
-	for (unsigned int i = 0; at && i < TLSF_ALIGNED_DEPTH; i++, above = block) {
-		block = tlsf_at(heap, at);
-		if (!tlsf_read_cached(heap, block, &size, &at))
-			break;
-		if (tlsf_padding(block, align) || size - TLSF_HEADER < request)
-			continue;
-		if (above)
-			tlsf_write_cached(above, tlsf_keyed(heap, tlsf_size(above)), at);
-		else
-			cache->bin[bin] = at;
-		cache->room += (ptrdiff_t)size;
-		tlsf_set_state(heap, block, size, tlsf_aligned_state(align));
-		return tlsf_cache_count(cache, block);
-	}
-	return NULL;
 }
 
 /* Counts the block at @at off @left, and gives its link and its size. */

@@ -10,6 +10,11 @@ static TLSF_INLINE bool is_current(const struct tlsf_cache *cache)
 	return tlsf_likely(cache->key == cache->heap->key);
 }
 
+static TLSF_INLINE bool is_roomy(const struct tlsf_heap *heap)
+{
+	return heap->used < heap->usable / 4 + heap->usable / 16;
+}
+
 /*
  * How blocks are placed while a heap fills decides how full it can get. So from
  * 5/16 full the cache keeps an eighth of its share, and it stands down once
@@ -19,7 +24,7 @@ static TLSF_INLINE size_t allowance_for(const struct tlsf_heap *heap)
 {
 	size_t largest, quarter = heap->usable / 4;
 
-	if (heap->used < quarter + quarter / 4)
+	if (is_roomy(heap))
 		return heap->capacity / 16;
 	largest = tlsf_largest_block(heap);
 	if (tlsf_heap_is_tight(heap) || (largest < quarter && largest < TLSF_LARGE_HOLE))
@@ -40,12 +45,13 @@ static TLSF_INLINE struct tlsf_heap *catch_up(struct tlsf_cache *cache)
 	return heap;
 }
 
-/* A cache may have what the heap's others leave, and wastes memory only while the heap is empty. */
+/* A cache may have what the heap's others leave, and wastes memory only while the heap is roomy. */
 static TLSF_INLINE struct tlsf_cache_group group_of(const struct tlsf_heap *heap)
 {
 	return (struct tlsf_cache_group){
 		.grows = true,
-		.exact = heap->used > heap->usable / 16,
+		.exact = !is_roomy(heap),
+		.frugal = heap->used > heap->usable / 8,
 		.allowance = allowance_for(heap),
 		.share = TLSF_CACHE_LIMIT,
 	};
@@ -119,11 +125,17 @@ static TLSF_INLINE struct tlsf_block *get_exact(struct tlsf_cache *cache, size_t
 	return tlsf_cache_pop(cache, cache->heap, &cache->bin[grains], 0);
 }
 
+/* These blocks are small enough for a refill to be better than borrowing. */
+static TLSF_OUTLINE void *alloc_exact_missed(struct tlsf_cache *restrict cache, size_t size)
+{
+	return alloc_missed(cache, size, 1, true);
+}
+
 static TLSF_INLINE void *alloc_exact(struct tlsf_cache *cache, size_t size)
 {
 	struct tlsf_block *block = get_exact(cache, size);
 
-	return block ? tlsf_hand_out(cache->heap, block) : alloc_rare(cache, size);
+	return block ? tlsf_hand_out(cache->heap, block) : alloc_exact_missed(cache, size);
 }
 
 /* Each rarer case is a function of its own, so that the commonest has the registers. */
@@ -168,17 +180,32 @@ void *tlsf_cache_try_alloc(struct tlsf_cache *restrict cache, size_t size)
 	return alloc_any(cache, size, false);
 }
 
+/* No chunk serves these, so a cache that is in order goes straight to the heap. */
 static TLSF_OUTLINE void *aligned_missed(struct tlsf_cache *cache, size_t size, size_t align)
+{
+	struct tlsf_heap *heap = cache->heap;
+	struct tlsf_block *block = NULL;
+
+	if (tlsf_cache_serves(size) && is_current(cache) && cache->aligned && is_roomy(heap)) {
+		size_t rounded = tlsf_cache_new_size(cache, tlsf_bin_for(size), size);
+
+		block = tlsf_block_alloc_aligned(heap, rounded, align);
+	}
+	if (block)
+		return tlsf_hand_out(heap, block);
+	catch_up(cache);
+	cache->aligned = true;
+	return alloc_missed(cache, size, align, true);
+}
+
+static TLSF_OUTLINE void *aligned_other(struct tlsf_cache *restrict cache, size_t size,
+					size_t align)
 {
 	struct tlsf_block *block = NULL;
 
 	if (tlsf_cache_serves(size) && is_current(cache))
 		block = tlsf_cache_get_aligned(cache, cache->heap, size, align);
-	if (block)
-		return tlsf_hand_out(cache->heap, block);
-	catch_up(cache);
-	cache->aligned = true;
-	return alloc_missed(cache, size, align, true);
+	return block ? tlsf_hand_out(cache->heap, block) : aligned_missed(cache, size, align);
 }
 
 void *tlsf_cache_alloc_aligned(struct tlsf_cache *restrict cache, size_t size, size_t align)
@@ -191,7 +218,7 @@ void *tlsf_cache_alloc_aligned(struct tlsf_cache *restrict cache, size_t size, s
 		return align ? tlsf_cache_alloc(cache, size) : NULL;
 	if (tlsf_is_common(size) && is_current(cache))
 		block = tlsf_cache_hit_aligned(cache, cache->heap, size, align);
-	return block ? tlsf_hand_out(cache->heap, block) : aligned_missed(cache, size, align);
+	return block ? tlsf_hand_out(cache->heap, block) : aligned_other(cache, size, align);
 }
 
 static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, void *ptr)
@@ -226,6 +253,7 @@ static TLSF_INLINE enum tlsf_status free_checked(struct tlsf_cache *cache, void 
 
 static TLSF_OUTLINE enum tlsf_status free_uncached(struct tlsf_cache *cache, void *ptr)
 {
+	tlsf_opaque();	/* passing the heap instead would cost each hit a move */
 	return tlsf_heap_free(cache->heap, ptr);
 }
 
@@ -233,9 +261,10 @@ static TLSF_OUTLINE enum tlsf_status free_uncached(struct tlsf_cache *cache, voi
 static TLSF_OUTLINE enum tlsf_status free_unusual(struct tlsf_cache *restrict cache, void *ptr,
 						  size_t size)
 {
-	if (cache->aligned && tlsf_header_is_sole(cache->heap, ptr, tlsf_block_of(ptr)->tag, size))
-		return free_checked(cache, ptr, size);
-	return free_uncached(cache, ptr);
+	if (!cache->aligned ||
+	    !tlsf_header_is_sole(cache->heap, ptr, tlsf_block_of(ptr)->tag, size))
+		return free_uncached(cache, ptr);
+	return free_checked(cache, ptr, size);
 }
 
 enum tlsf_status tlsf_cache_free(struct tlsf_cache *restrict cache, void *ptr)
@@ -275,8 +304,9 @@ static TLSF_OUTLINE void *realloc_in_heap(struct tlsf_cache *cache, void *ptr, s
 	return tlsf_heap_realloc(heap, ptr, size);
 }
 
-static TLSF_OUTLINE void *move_to(struct tlsf_cache *restrict cache, void *ptr, void *moved,
-				  size_t length)
+/* The arguments are in the order of the copy's, which saves moving them. */
+static TLSF_OUTLINE void *move_to(void *moved, void *ptr, size_t length,
+				  struct tlsf_cache *restrict cache)
 {
 	tlsf_copy(moved, ptr, length);
 	free_checked(cache, ptr, tlsf_size(tlsf_block_of(ptr)));
@@ -299,7 +329,7 @@ static TLSF_OUTLINE void *realloc_missed(struct tlsf_cache *cache, void *ptr, si
 	moved = is_current(cache) ? tlsf_cache_get(cache, cache->heap, size) : NULL;
 	if (!moved)
 		moved = refill(cache, size, 1);
-	return moved ? move_to(cache, ptr, tlsf_payload(moved), length) :
+	return moved ? move_to(tlsf_payload(moved), ptr, length, cache) :
 		       realloc_in_heap(cache, ptr, size);
 }
 
@@ -314,6 +344,6 @@ void *tlsf_cache_realloc(struct tlsf_cache *restrict cache, void *ptr, size_t si
 		moved = is_exact(size) ? get_exact(cache, size) : NULL;
 	else if (size && tlsf_cache_close_enough(have, size))
 		return ptr;
-	return moved ? move_to(cache, ptr, tlsf_payload(moved), have - TLSF_HEADER) :
+	return moved ? move_to(tlsf_payload(moved), ptr, have - TLSF_HEADER, cache) :
 		       realloc_missed(cache, ptr, size);
 }

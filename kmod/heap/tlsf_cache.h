@@ -36,6 +36,9 @@
 /* A request borrows from this many bins above its own: up to twice what it needs. */
 #define TLSF_BORROW_BINS	7
 
+/* Blocks of a bin that an aligned request tries. */
+#define TLSF_ALIGNED_DEPTH	5
+
 /* For the common sizes the compiler has worked the bins out, by grains. */
 #define TLSF_COMMON_REQUEST	(1024 * TLSF_GRAIN)
 #define TLSF_COMMON_BLOCK	(TLSF_COMMON_REQUEST + TLSF_GRAIN)
@@ -49,6 +52,7 @@ struct tlsf_cache_group {
 	bool grows;		/* the port adds memory before the heap is full */
 	bool paused;		/* the caches are to hold nothing */
 	bool exact;		/* no block may be larger than its request needs */
+	bool frugal;		/* a chunk fills the best hole, however small that is */
 
 	size_t allowance;	/* for all the caches together */
 	size_t share;		/* for one */
@@ -82,10 +86,6 @@ void tlsf_cache_move(struct tlsf_cache *to, struct tlsf_cache *from);
 
 /* Checks the seal of every block, and that their sizes add up. */
 bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *heap);
-
-/* Looks for an aligned block among the first few of a bin. */
-struct tlsf_block *tlsf_cache_get_aligned(struct tlsf_cache *cache, const struct tlsf_heap *heap,
-					  size_t request, size_t align);
 
 static TLSF_INLINE bool tlsf_cache_serves(size_t request)
 {
@@ -237,8 +237,14 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_get_other(struct tlsf_cache *ca
 {
 	struct tlsf_block *block = NULL;
 
-	if (cache->bin[bin] && cache->rest)
-		block = tlsf_cache_carve(cache, heap, tlsf_cache_new_size(cache, bin, request));
+	if (cache->bin[bin]) {
+		/* A block that was large enough is unsealed, which a refill reports. */
+		if (tlsf_size(tlsf_at(heap, cache->bin[bin])) >= request + TLSF_HEADER)
+			return NULL;
+		if (cache->rest)
+			block = tlsf_cache_carve(cache, heap,
+						 tlsf_cache_new_size(cache, bin, request));
+	}
 	return tlsf_cache_count(cache, block ?: tlsf_cache_borrow(cache, heap, bin));
 }
 
@@ -283,6 +289,33 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_get_exact(struct tlsf_cache *ca
 	if (on_top)
 		return tlsf_cache_hit(cache, heap, bin, size - TLSF_HEADER);
 	return tlsf_cache_count(cache, tlsf_cache_carve(cache, heap, size));
+}
+
+/* Looks for an aligned block among the first few of a bin. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_get_aligned(struct tlsf_cache *cache,
+							     const struct tlsf_heap *heap,
+							     size_t request, size_t align)
+{
+	uint8_t bin = tlsf_bin_for(request);
+	struct tlsf_block *block, *above = NULL;
+	tlsf_link_t at = cache->bin[bin];
+	size_t size;
+
+	for (unsigned int i = 0; at && i < TLSF_ALIGNED_DEPTH; i++, above = block) {
+		block = tlsf_at(heap, at);
+		if (!tlsf_read_cached(heap, block, &size, &at))
+			break;
+		if (tlsf_padding(block, align) || size - TLSF_HEADER < request)
+			continue;
+		if (above)
+			tlsf_write_cached(above, tlsf_keyed(heap, tlsf_size(above)), at);
+		else
+			cache->bin[bin] = at;
+		cache->room += (ptrdiff_t)size;
+		tlsf_set_state(heap, block, size, tlsf_aligned_state(align));
+		return tlsf_cache_count(cache, block);
+	}
+	return NULL;
 }
 
 /* Adds the block from @start to @end to the open run, if they touch. Carving goes downwards. */
