@@ -75,6 +75,7 @@ static struct operation {
 	{ "inspections", soak_inspect },
 	{ "hotplugs", soak_hotplug },
 	{ "squeezes", soak_squeeze },
+	{ "tries to remove a span", soak_cycle_span },
 	{ "small bursts", soak_small_burst },
 	{ "large bursts", soak_large_burst },
 	{ "broadcast NMIs", soak_broadcast },
@@ -84,6 +85,7 @@ static struct operation {
 static void step(struct thread *thread, enum context context, gfp_t gfp)
 {
 	soak_step(&thread->random[context], gfp);
+	soak_pool_step(&thread->random[context], gfp);
 	soak_promised_step(&thread->random[context], gfp);
 	atomic_long_inc(&steps[context]);
 }
@@ -292,7 +294,7 @@ static int __init soak_init(void)
 		pr_err("needs three CPUs, one of them isolated, and two NUMA nodes\n");
 		return -ENODEV;
 	}
-	err = soak_promises_begin();
+	err = soak_promises_begin() ?: soak_pools_begin();
 	for (int i = 0; i < SOAK_ARENAS && !err; i++) {
 		soak_arenas[i].config.node = soak_node();
 		soak_arenas[i].arena = tlsf_arena_create(&soak_arenas[i].config);
@@ -301,6 +303,7 @@ static int __init soak_init(void)
 	err = err ?: soak();
 	for (int i = 0; i < SOAK_ARENAS; i++)
 		tlsf_arena_destroy(soak_arenas[i].arena);
+	soak_pools_end();
 	soak_promises_end();
 	if (err)
 		pr_err("failed: %pe\n", ERR_PTR(err));

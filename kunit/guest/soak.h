@@ -54,6 +54,12 @@ void soak_squeeze(unsigned long round);
 /* The node that is squeezed; the others keep the OOM killer away. */
 int soak_node(void);
 
+/* From soak_pools.c. The step is like soak_step(), and the last like soak_swing(). */
+int soak_pools_begin(void);
+void soak_pools_end(void);
+void soak_pool_step(struct rnd_state *random, gfp_t gfp);
+void soak_cycle_span(unsigned long round);
+
 /* From soak_promises.c. The step is like soak_step(), and the last four like soak_swing(). */
 int soak_promises_begin(void);
 void soak_promises_end(void);
