@@ -167,16 +167,28 @@ static void log_name_holder(const char *name, const char *owner)
 	tlsf_arena_unref(holder);
 }
 
+static int check_start(const char *name, const char *owner)
+{
+	/* Built-in code can run before our initcall. */
+	if (!tlsf_override_hook) {
+		pr_warn("%s cannot create %s before tlsf's subsys_initcall()\n", owner, name);
+		return -EPROBE_DEFER;
+	}
+	if (!tlsf_name_taken(name))
+		return 0;
+	log_name_holder(name, owner);
+	return -EEXIST;
+}
+
 /* Brings to life a zeroed @arena that has its shape and granule, or frees it. */
 int tlsf_arena_start(struct tlsf_arena *arena, const struct tlsf_arena_config *config,
 		     const char *owner, const struct device *dev)
 {
-	int err;
+	int err = check_start(config->name, owner);
 
-	if (tlsf_name_taken(config->name)) {
-		log_name_holder(config->name, owner);
+	if (err) {
 		kfree(arena);
-		return -EEXIST;
+		return err;
 	}
 	atomic_inc(&nr_arenas);
 	strscpy(arena->owner, owner, sizeof(arena->owner));

@@ -154,7 +154,8 @@ size_t tlsf_arena_collect(struct tlsf_arena *arena, bool (*keep)(void *ptr, void
  *
  * Context: May sleep.
  * Return: The arena, which the caller ends with tlsf_arena_destroy(), or
- * ERR_PTR() of -EINVAL for a bad @config, -EEXIST for a name in use, or -ENOMEM.
+ * ERR_PTR() of -EINVAL for a bad @config, -EEXIST for a name in use, -ENOMEM, or
+ * -EPROBE_DEFER before a built-in tlsf has started.
  */
 static inline struct tlsf_arena *tlsf_arena_create(const struct tlsf_arena_config *config)
 {
@@ -318,7 +319,7 @@ void tlsf_dma_free(struct tlsf_pool *pool, void *vaddr);
  *
  * Context: May sleep.
  * Return: The pool, which the caller ends with tlsf_pool_destroy(), or ERR_PTR()
- * of -EINVAL for a bad @config, -EEXIST for a name in use, or -ENOMEM.
+ * of an error as for tlsf_arena_create().
  */
 static inline struct tlsf_pool *tlsf_pool_create(const struct tlsf_pool_config *config)
 {
