@@ -18,7 +18,7 @@ datadir ?= $(prefix)/share
 kernel_release = $(or $(shell cut -d '"' -f 2 '$(KDIR)/include/generated/utsrelease.h'), \
 		      $(error no kernel headers in $(KDIR): name them with KDIR=))
 moduledir = $(DESTDIR)/lib/modules/$(kernel_release)/tlsf
-installed_modules := tlsf.ko kmod/sample/tlsf_sample.ko kmod/bench/tlsf_bench.ko
+installed_modules := tlsf.ko kmod/sample/*.ko kmod/bench/tlsf_bench.ko
 depmod = $(if $(DESTDIR),,PATH="$$PATH:/sbin" depmod $(kernel_release))
 
 ifneq ($(LLVM),)
