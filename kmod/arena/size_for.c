@@ -52,6 +52,9 @@ size_t tlsf_arena_size_for(size_t count, size_t size, size_t align, unsigned int
 	ends = TLSF_REGION_OVERHEAD + align - TLSF_GRAIN;
 	if (stride + ends > region)
 		return SIZE_MAX;
+	/* The first and last places of a region have less padding, so their holes may be missed. */
+	if (stride != block && count > 1)
+		ends = min(ends + 2 * stride, region - stride);
 	each = (region - ends) / stride;
 
 	/* Caches hold a sixteenth of the arena, which with padding can stand for an eighth. */

@@ -110,6 +110,15 @@ static void no_load_fails(struct kunit *test)
 	}
 }
 
+static void the_first_and_last_holes_are_not_counted_on(struct kunit *test)
+{
+	struct rnd_state random;
+
+	arena_seed(test, &random);
+	check_load(test, &random, &(struct load){ 4, 27000, SZ_16K, TLSF_ARENA_STRICT, 40 });
+	check_load(test, &random, &(struct load){ 26, 176, 32, TLSF_ARENA_STRICT, 40 });
+}
+
 /* Each region holds 30 of these, and nearly one more. */
 static void the_ends_of_many_regions_hide_no_hole(struct kunit *test)
 {
@@ -123,6 +132,7 @@ static void the_ends_of_many_regions_hide_no_hole(struct kunit *test)
 static struct kunit_case cases[] = {
 	ARENA_CASE_EACH_KIND(frames_never_fail),
 	ARENA_CASE_EACH_KIND(no_load_fails),
+	KUNIT_CASE(the_first_and_last_holes_are_not_counted_on),
 	KUNIT_CASE(the_ends_of_many_regions_hide_no_hole),
 	{}
 };
