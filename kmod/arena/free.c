@@ -170,6 +170,22 @@ static noinline notrace void free_large(struct tlsf_arena *arena, const void *pt
 	free_other(arena, ptr, size, cpu, caller);
 }
 
+/* For a block with an alignment, as all of a DMA arena's have; or one of the reserve, or misuse. */
+static noinline notrace void free_aligned(struct tlsf_arena *arena, const void *ptr,
+					  unsigned long caller)
+{
+	struct tlsf_cpu *cpu = NULL;
+	size_t size;
+
+	if (!TLSF_WATCHED && tlsf_path(arena, fast_block) && !trace_tlsf_free_enabled() &&
+	    tlsf_is_sole(&arena->heap, ptr, &size) &&
+	    tlsf_may_cache(&arena->heap, tlsf_block_of(ptr), size))
+		cpu = tlsf_cpu_get(arena);
+	if (!cpu)
+		return tlsf_free_slow(arena, ptr, 0, caller);
+	free_other(arena, ptr, size, cpu, caller);
+}
+
 static void free_checked(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller)
 {
 	if (tlsf_in_nmi_reserve(arena, tlsf_payload(block)))
@@ -193,7 +209,7 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 	size_t size;
 
 	if (!tlsf_is_plain(&arena->heap, ptr, &size))
-		return tlsf_free_slow(arena, ptr, 0, _RET_IP_);
+		return free_aligned(arena, ptr, _RET_IP_);
 	if (TLSF_WATCHED || trace_tlsf_free_enabled())
 		return tlsf_free_slow(arena, ptr, size, _RET_IP_);
 	if (unlikely(size > tlsf_path(arena, fast_block)))

@@ -266,7 +266,7 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *
 	uint8_t bin = tlsf_bin_for(request);
 	struct tlsf_block *block;
 
-	if ((uintptr_t)tlsf_payload_at(heap, cache->bin[bin]) & (align - 1) || !cache->bin[bin])
+	if (!cache->bin[bin] || (uintptr_t)tlsf_payload_at(heap, cache->bin[bin]) & (align - 1))
 		return NULL;
 	block = tlsf_cache_pop(cache, heap, &cache->bin[bin], request + TLSF_HEADER);
 	if (block)

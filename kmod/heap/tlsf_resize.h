@@ -13,7 +13,7 @@ enum tlsf_room {
 	TLSF_ROOM_BELOW,	/* the caller moves the payload down; see tlsf_claim_before() */
 };
 
-/* Allocates @size bytes with more than as many free bytes before them. The heap has the room. */
+/* Allocates @size bytes with more than as many free bytes before them. */
 struct tlsf_block *tlsf_block_alloc_spaced(struct tlsf_heap *heap, size_t size);
 
 /*

@@ -341,6 +341,30 @@ static void an_overwritten_run_or_chunk_is_not_freed(struct kunit *test)
 	}
 }
 
+static void a_refill_meets_an_overwritten_chunk(struct kunit *test)
+{
+	struct port *port = streaming_port(test);
+	struct tlsf_cache *cache = &port->cache[0];
+
+	tlsf_at(port->heap, cache->chunk)->tag ^= 1;
+	while (!cache->broken)
+		port_alloc(port, 0, 50, 1);
+	ASSERT_STATUS(test, heap_stats(test).damage, TLSF_BAD_LINK);
+	heap_restart(test, memory_of(test), HEAP_SIZE);
+}
+
+static void a_fast_path_starts_no_run(struct kunit *test)
+{
+	struct port *port = streaming_port(test);
+	u8 *ptr = heap_alloc(test, 100);
+	struct tlsf_freed freed = tlsf_freed(port->heap, ptr, TLSF_BLOCK_SIZE(100));
+
+	port_alloc(port, 1, 100, 1);
+	port_alloc(port, 1, 100, 1);
+	KUNIT_ASSERT_FALSE(test, __tlsf_cache_put(&port->cache[1], freed, false));
+	KUNIT_ASSERT_TRUE(test, tlsf_cache_put(&port->cache[1], freed));
+}
+
 static void a_check_covers_the_runs(struct kunit *test)
 {
 	struct port *port = streaming_port(test);
@@ -387,6 +411,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(rounding_up_never_makes_a_request_fail),
 	KUNIT_CASE(a_second_free_within_a_run_is_refused),
 	KUNIT_CASE(an_overwritten_run_or_chunk_is_not_freed),
+	KUNIT_CASE(a_refill_meets_an_overwritten_chunk),
+	KUNIT_CASE(a_fast_path_starts_no_run),
 	KUNIT_CASE(a_check_covers_the_runs),
 	KUNIT_CASE(a_check_covers_the_bins),
 	{}

@@ -157,6 +157,20 @@ static void large_blocks_that_move_leave_each_other_room(struct kunit *test)
 				TLSF_ROOM_HERE);
 }
 
+static void only_a_roomy_heap_is_split_for_a_plain_block(struct kunit *test)
+{
+	static const size_t rows[][3] = {	/* in use, alignment, size */
+		{ 8, 64, SZ_32K }, { SZ_1M / 2, 1, SZ_32K }, { 8, 1, SZ_1M / 3 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(rows); i++) {
+		heap_restart(test, heap_map(test, SZ_1M), SZ_1M);
+		heap_alloc(test, rows[i][0]);
+		KUNIT_ASSERT_FALSE(test, tlsf_worth_spacing(heap_of(test), rows[i][2], rows[i][1]));
+	}
+	KUNIT_ASSERT_NULL(test, tlsf_block_alloc_spaced(heap_of(test), SZ_1M / 2));
+}
+
 static void a_failure_leaves_the_block_untouched(struct kunit *test)
 {
 	static const size_t sizes[] = { HEAP_SIZE, (size_t)1 << 5 * sizeof(size_t), SIZE_MAX - 7 };
@@ -201,6 +215,7 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(without_a_block_it_is_as_bounded_as_alloc),
 	KUNIT_CASE(a_port_says_how_far_a_block_may_go),
 	KUNIT_CASE(large_blocks_that_move_leave_each_other_room),
+	KUNIT_CASE(only_a_roomy_heap_is_split_for_a_plain_block),
 	KUNIT_CASE(a_failure_leaves_the_block_untouched),
 	KUNIT_CASE(a_move_copies_only_the_old_size),
 	{}
