@@ -42,11 +42,3 @@ tlsf-y += $(addprefix kmod/control/netlink/, batch.o client.o describe.o family.
 # The heap works on headers and free space, which KASAN has been told are out of bounds.
 # Some kernel versions look up an object's setting by its path, and others by its name.
 $(foreach object,$(tlsf-heap) $(notdir $(tlsf-heap)),$(eval KASAN_SANITIZE_$(object) := n))
-
-# A call to UBSAN's handler, though never made, costs the hot functions a sixth of their speed in
-# saved registers. They keep the checks, and trap instead. Kernels for debugging keep the reports.
-ifeq ($(CONFIG_UBSAN)$(CONFIG_KASAN),y)
-tlsf-hot := $(addprefix kmod/heap/tlsf_,alloc.o bins.o free.o resize.o) \
-	$(addprefix kmod/arena/,alloc.o free.o realloc.o)
-$(foreach object,$(tlsf-hot),$(eval CFLAGS_$(object) += -fsanitize-undefined-trap-on-error))
-endif

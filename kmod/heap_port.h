@@ -25,6 +25,11 @@
 /* A second free may come after its region has been unmapped. */
 #define TLSF_PEEK(value, address) tlsf_peek(&(value), address, sizeof(value))
 
+/* Distributions' UBSAN would check each subscript. Kernels for debugging still do. */
+#if defined(CONFIG_UBSAN) && !defined(CONFIG_KASAN)
+#define TLSF_ELEMENT(array, index) (*((array) + (index)))
+#endif
+
 /* A block's holders change its state without the arena's lock. */
 #define TLSF_LOAD(word) READ_ONCE(word)
 #define TLSF_STORE(word, value) WRITE_ONCE(word, value)

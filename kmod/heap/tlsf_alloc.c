@@ -61,7 +61,7 @@ static TLSF_INLINE bool check_seal(struct tlsf_heap *heap, tlsf_off_t listed)
 static TLSF_INLINE bool remainder_is_smaller(const struct tlsf_heap *heap, size_t list)
 {
 	return list == TLSF_NO_LIST ||
-	       tlsf_remainder_size(heap) < tlsf_at(heap, heap->head[list])->size;
+	       tlsf_remainder_size(heap) < tlsf_at(heap, TLSF_ELEMENT(heap->head, list))->size;
 }
 
 /*
@@ -157,7 +157,7 @@ static TLSF_INLINE void *best_fit(struct tlsf_heap *heap, size_t size, size_t ow
 	if (tlsf_remainder_size(heap) >= size && remainder_is_smaller(heap, list))
 		return cut_remainder(heap, size);
 	if (tlsf_unlikely(list == TLSF_NO_LIST))
-		return probe_own_list(heap, size, counted, heap->head[own]);
+		return probe_own_list(heap, size, counted, TLSF_ELEMENT(heap->head, own));
 	/* A large block's rest may well be a poor place for small ones. */
 	if (size >= TLSF_SMALL)
 		heap->credit = 0;
@@ -213,7 +213,7 @@ static TLSF_OUTLINE void *alloc_inexact(struct tlsf_heap *restrict heap, size_t 
 
 	tlsf_assume(!tlsf_has_own_list(size));
 	list = tlsf_list_of(size);
-	at = heap->head[list];
+	at = TLSF_ELEMENT(heap->head, list);
 	if (at && tlsf_at(heap, at)->size > size)
 		return cut_own_list(heap, size, at);
 	if (size < TLSF_SMALL) {
@@ -241,14 +241,14 @@ struct tlsf_block *tlsf_block_alloc_run(struct tlsf_heap *restrict heap, size_t 
 {
 	size_t list = tlsf_list_of(least), have = tlsf_remainder_size(heap);
 
-	if (!block_fits(heap, heap->head[list], least, 1)) {
+	if (!block_fits(heap, TLSF_ELEMENT(heap->head, list), least, 1)) {
 		list = tlsf_list_after(heap, list);
 		if (have >= least && remainder_is_smaller(heap, list))
 			return tlsf_block_of(cut_remainder(heap, run_within(have, size, most)));
 		if (list == TLSF_NO_LIST)
 			return NULL;
 	}
-	have = tlsf_free_size(tlsf_at(heap, heap->head[list]));
+	have = tlsf_free_size(tlsf_at(heap, TLSF_ELEMENT(heap->head, list)));
 	heap->credit = 0;
 	return tlsf_block_or_null(cut_first(heap, run_within(have, size, most), list));
 }
@@ -291,7 +291,7 @@ static TLSF_OUTLINE void *cut_aligned(struct tlsf_heap *restrict heap, size_t si
 static TLSF_INLINE bool head_fits(const struct tlsf_heap *heap, size_t list, size_t size,
 				  size_t align)
 {
-	return list < TLSF_NO_LIST && block_fits(heap, heap->head[list], size, align);
+	return list < TLSF_NO_LIST && block_fits(heap, TLSF_ELEMENT(heap->head, list), size, align);
 }
 
 /*
@@ -318,7 +318,7 @@ static TLSF_INLINE size_t find_aligned(const struct tlsf_heap *heap, size_t size
 static TLSF_OUTLINE void *probe_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align)
 {
 	size_t list = tlsf_list_of(size + 2 * (-size & (align - 1)));
-	tlsf_off_t at = heap->head[list];
+	tlsf_off_t at = TLSF_ELEMENT(heap->head, list);
 
 	for (unsigned int i = 0; at && i < TLSF_PROBES; i++) {
 		if (block_fits(heap, at, size, align))
@@ -330,7 +330,7 @@ static TLSF_OUTLINE void *probe_aligned(struct tlsf_heap *restrict heap, size_t 
 	list = tlsf_list_after(heap, list);
 	if (!head_fits(heap, list, size, align))
 		return NULL;
-	return cut_aligned(heap, size, align, heap->head[list]);
+	return cut_aligned(heap, size, align, TLSF_ELEMENT(heap->head, list));
 }
 
 void *__tlsf_block_alloc_aligned(struct tlsf_heap *restrict heap, size_t size, size_t align)
@@ -343,7 +343,7 @@ void *__tlsf_block_alloc_aligned(struct tlsf_heap *restrict heap, size_t size, s
 		return cut_remainder_aligned(heap, size, align);
 	if (tlsf_unlikely(list == TLSF_NO_LIST))
 		return probe_aligned(heap, size, align);
-	return cut_aligned(heap, size, align, heap->head[list]);
+	return cut_aligned(heap, size, align, TLSF_ELEMENT(heap->head, list));
 }
 
 /* Whether the block that a search stopped at is still on its list. */

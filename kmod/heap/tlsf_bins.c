@@ -177,7 +177,9 @@ static TLSF_INLINE struct tlsf_block *detach_run(struct tlsf_cache *cache, struc
 	struct tlsf_run run = cache->open;
 	size_t size = tlsf_distance(run.start, run.end);
 
-	cache->open = cache->nr_runs ? cache->run[--cache->nr_runs] : (struct tlsf_run){ 0, 0 };
+	cache->open = (struct tlsf_run){ 0, 0 };
+	if (cache->nr_runs)
+		cache->open = TLSF_ELEMENT(cache->run, --cache->nr_runs);
 	tlsf_absorbed(heap, tlsf_at(heap, run.start), size);
 	return detach(cache, heap, run.start, size, TLSF_CACHED);
 }

@@ -31,7 +31,7 @@
 /* The bin of a block of more @grains than that. @top is the top bit of @grains - 1. */
 #define TLSF_MIXED_BIN(grains, top)						\
 	(TLSF_EXACT_GRAINS + 1 + ((top) - TLSF_EXACT_ORDER - 1) * (1 << TLSF_BIN_ORDER) + \
-	 (((grains) - 1) >> ((top) - TLSF_BIN_ORDER)))
+	 (((grains) - 1) >> tlsf_shift((top) - TLSF_BIN_ORDER)))
 
 /* A request borrows from this many bins above its own: up to twice what it needs. */
 #define TLSF_BORROW_BINS	7
@@ -339,7 +339,7 @@ static TLSF_INLINE bool tlsf_cache_start_run(struct tlsf_cache *cache, tlsf_off_
 
 		if (nr >= TLSF_CACHE_RUNS)
 			return false;
-		cache->run[nr] = cache->open;
+		TLSF_ELEMENT(cache->run, nr) = cache->open;
 		cache->nr_runs = (uint8_t)(nr + 1);
 	}
 	tlsf_store_alone(cache->open.start, (tlsf_link_t)start);

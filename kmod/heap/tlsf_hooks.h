@@ -90,6 +90,11 @@ static inline void tlsf_clear(void *to, size_t n)
 #define TLSF_READ_BARRIER() ((void)0)
 #endif
 
+/* For a hot path's index that comes from a size, a bitmap or a sealed link, and so is in range. */
+#ifndef TLSF_ELEMENT
+#define TLSF_ELEMENT(array, index) ((array)[index])
+#endif
+
 /* A store that the compiler leaves apart: pairing it in a vector register costs more. */
 #define tlsf_store_alone(field, value) (*(__volatile__ __typeof__(field) *)&(field) = (value))
 

@@ -81,12 +81,12 @@ static TLSF_INLINE void tlsf_set_summary(struct tlsf_heap *heap, unsigned long s
 }
 #endif
 
-/* Through a pointer, gcc folds the array's offset into the access. It still checks the bounds. */
+/* Through a pointer, gcc folds the array's offset into the access. */
 static TLSF_INLINE tlsf_link_t *tlsf_head(struct tlsf_heap *heap, size_t list)
 {
 	tlsf_link_t (*heads)[TLSF_LISTS] = &heap->head;
 
-	return &(*heads)[list];
+	return &TLSF_ELEMENT(*heads, list);
 }
 
 /* A word with one bit clear. As a rotation, it takes an instruction less. */
@@ -99,7 +99,7 @@ static TLSF_INLINE void tlsf_mark(struct tlsf_heap *heap, size_t list)
 {
 	size_t word = list / TLSF_LONG_BITS;
 
-	heap->map[word] |= 1UL << tlsf_shift(list);
+	TLSF_ELEMENT(heap->map, word) |= 1UL << tlsf_shift(list);
 	if (tlsf_known(!word))
 		return;
 	tlsf_set_summary(heap, tlsf_summary(heap) | 1UL << tlsf_shift(word));
@@ -108,7 +108,7 @@ static TLSF_INLINE void tlsf_mark(struct tlsf_heap *heap, size_t list)
 static TLSF_INLINE void tlsf_unmark(struct tlsf_heap *heap, size_t list)
 {
 	size_t word = list / TLSF_LONG_BITS;
-	unsigned long *bits = &heap->map[word];
+	unsigned long *bits = &TLSF_ELEMENT(heap->map, word);
 
 	*bits &= tlsf_all_but(list);
 	if (!tlsf_known(!word) && !*bits)
@@ -119,14 +119,14 @@ static TLSF_INLINE void tlsf_unmark(struct tlsf_heap *heap, size_t list)
 static TLSF_INLINE size_t tlsf_list_after(const struct tlsf_heap *heap, size_t list)
 {
 	size_t word = list / TLSF_LONG_BITS;
-	unsigned long bits = heap->map[word] & -2UL << tlsf_shift(list);
+	unsigned long bits = TLSF_ELEMENT(heap->map, word) & -2UL << tlsf_shift(list);
 
 	if (!bits) {
 		bits = tlsf_summary(heap) & -2UL << tlsf_shift(word);
 		if (!bits)
 			return TLSF_NO_LIST;
 		word = tlsf_low_bit(bits);
-		bits = heap->map[word];
+		bits = TLSF_ELEMENT(heap->map, word);
 	}
 	return word * TLSF_LONG_BITS + tlsf_low_bit(bits);
 }
@@ -134,12 +134,12 @@ static TLSF_INLINE size_t tlsf_list_after(const struct tlsf_heap *heap, size_t l
 /* The size of the first block on the last list in use, or 0. */
 static TLSF_INLINE size_t tlsf_largest_listed(const struct tlsf_heap *heap)
 {
-	size_t word = tlsf_top_bit(tlsf_summary(heap) | 1);
+	size_t word = tlsf_top_bit(tlsf_summary(heap) | 1), list;
 
-	if (!heap->map[word])
+	if (!TLSF_ELEMENT(heap->map, word))
 		return 0;
-	return tlsf_free_size(tlsf_at(heap, heap->head[word * TLSF_LONG_BITS +
-						       tlsf_top_bit(heap->map[word])]));
+	list = word * TLSF_LONG_BITS + tlsf_top_bit(TLSF_ELEMENT(heap->map, word));
+	return tlsf_free_size(tlsf_at(heap, TLSF_ELEMENT(heap->head, list)));
 }
 
 /* The most that a bounded allocation is sure of. */

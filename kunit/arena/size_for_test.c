@@ -69,10 +69,9 @@ static void check_load(struct kunit *test, struct rnd_state *random, const struc
 	for (unsigned int round = 0; round < load->rounds; round++) {
 		for (size_t part = 2; part; part--) {
 			move_to_any_cpu(&run);
-			KUNIT_ASSERT_TRUE_MSG(
-				test, fill_to(&run, load->count / part),
-				"%zu of %zu blocks of %zu, aligned to %zu, in round %u", run.live,
-				load->count, load->size, load->align, round);
+			KUNIT_ASSERT_TRUE_MSG(test, fill_to(&run, load->count / part),
+					      "%zu of %zu blocks of %zu, aligned to %zu", run.live,
+					      load->count, load->size, load->align);
 		}
 		/* Caches only fill once the arena is a quarter empty. */
 		for (unsigned int i = 1 + arena_below(random, 4); i && run.live; i--) {
