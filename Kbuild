@@ -31,9 +31,9 @@ tlsf-heap := $(addprefix kmod/heap/, tlsf_alloc.o tlsf_bins.o tlsf_free.o tlsf_r
 	tlsf_resize.o tlsf_stats.o tlsf_verify.o tlsf_walk.o)
 
 tlsf-y := $(tlsf-heap) kmod/module.o kmod/trace.o
-tlsf-y += $(addprefix kmod/arena/, alloc.o arena.o backing.o cache.o event.o free.o grow.o limits.o nmi.o \
-	payload.o realloc.o region.o registry.o size_for.o shrink.o state.o stats.o system.o \
-	walk.o work.o)
+tlsf-y += $(addprefix kmod/arena/, alloc.o arena.o backing.o cache.o event.o free.o grow.o \
+	limits.o nmi.o payload.o realloc.o region.o registry.o shrink.o size_for.o state.o \
+	stats.o system.o walk.o work.o)
 tlsf-y += $(addprefix kmod/arena/, pool.o range.o span.o)
 tlsf-y += $(addprefix kmod/control/, debugfs.o leaks.o override.o snapshot.o)
 tlsf-y += $(addprefix kmod/control/netlink/, batch.o client.o describe.o family.o manage.o \

@@ -146,6 +146,7 @@ static void raise_to(size_t *value, size_t least)
 void tlsf_want_room(struct tlsf_arena *arena, size_t size)
 {
 	struct tlsf_shortage *shortage = &arena->shortage;
+	/* The refill thread goes by the limits as they are then. */
 	size_t ceiling = data_race(tlsf_ceiling(&arena->regions.limits));
 
 	/* Only a flush can help such a request, and only in external memory. */
@@ -189,12 +190,23 @@ static int serve_failed_requests(struct tlsf_arena *arena)
 	return err;
 }
 
+/* A burst that used up the reserve may have been freed by now, but the next may be larger. */
+static int restore_reserve(struct tlsf_arena *arena)
+{
+	struct tlsf_regions *regions = &arena->regions;
+
+	guard(tlsf_noio)(&regions->lock);
+	if (!READ_ONCE(regions->ran_short) && has_block(arena, regions->reserve))
+		return 0;
+	return add_region(arena, regions->reserve);
+}
+
 /* Makes the room that failed requests wanted, the floor and the reserve: 0 or -ENOMEM. */
 int tlsf_refill(struct tlsf_arena *arena)
 {
 	bool short_of_memory = serve_failed_requests(arena) == -ENOMEM;
 
 	short_of_memory |= grow_to(arena, READ_ONCE(arena->regions.limits.size), 0) == -ENOMEM;
-	short_of_memory |= tlsf_grow(arena, READ_ONCE(arena->regions.reserve)) == -ENOMEM;
+	short_of_memory |= restore_reserve(arena) == -ENOMEM;
 	return short_of_memory ? -ENOMEM : 0;
 }

@@ -155,6 +155,7 @@ struct tlsf_regions {
 	size_t reserve;			/* in force: 0 if it cannot grow */
 	size_t low_mark;		/* @low changes when use passes this */
 	bool low;
+	bool ran_short;			/* of the reserve, since the regions last changed */
 };
 
 /* What failed requests have asked of the refill thread. Written by grow.c, in any context. */
@@ -168,7 +169,7 @@ struct tlsf_shortage {
 
 /* What the load has needed. Written by shrink.c, under regions.lock. */
 struct tlsf_demand {
-	size_t peaks[2];		/* the most in use in the last interval, and the one before */
+	size_t peaks[2];		/* the most in use in each of the last two intervals */
 	size_t peak_used;		/* and in any; under the arena's lock */
 	size_t cached;			/* at the end of the last */
 
@@ -537,11 +538,13 @@ void tlsf_pass_low_mark(struct tlsf_arena *arena);
 /* Asks for growth or raises the alarm, after more has been allocated from the heap. */
 static __always_inline void tlsf_check_watermarks(struct tlsf_arena *arena)
 {
-	const struct tlsf_regions *regions = &arena->regions;
+	struct tlsf_regions *regions = &arena->regions;
 
 	if (regions->reserve) {
-		if (unlikely(!tlsf_has_block(&arena->heap, regions->reserve)))
+		if (unlikely(!tlsf_has_block(&arena->heap, regions->reserve))) {
+			regions->ran_short = true;
 			tlsf_kick_on_unlock(arena, TLSF_JOB_REFILL);
+		}
 	} else if (unlikely((arena->heap.used > regions->low_mark) != regions->low)) {
 		tlsf_pass_low_mark(arena);
 	}

@@ -30,6 +30,7 @@ static void update_watermarks(struct tlsf_arena *arena)
 	regions->reserve = min(tlsf_reserve_at(arena, tlsf_capacity(arena)), regions->headroom);
 	tlsf_caches_resize(arena, ceiling, regions->headroom);
 	regions->low = false;
+	regions->ran_short = false;
 	regions->low_mark = regions->headroom ? SIZE_MAX : arena->heap.usable / 8 * 7;
 	regions->peak_capacity = max(regions->peak_capacity, tlsf_capacity(arena));
 }

@@ -204,6 +204,7 @@ bool tlsf_shrink_idle(struct tlsf_arena *arena)
 	struct tlsf_demand *demand = &arena->demand;
 	size_t live, need;
 
+	/* A stale figure only moves the flush to the next interval. */
 	if (above_floor(arena) && data_race(tlsf_capacity(arena) > demand->kept))
 		tlsf_caches_flush_idle(arena);
 	guard(tlsf_noio)(&arena->regions.lock);
@@ -231,6 +232,7 @@ size_t tlsf_shrink(struct tlsf_arena *arena)
 static size_t busy_capacity(const struct tlsf_arena *arena)
 {
 	const struct tlsf_demand *demand = &arena->demand;
+	/* Counting reads these without the lock, as it only estimates. */
 	size_t busy = capacity_for(data_race(min(demand->peaks[0], demand->peaks[1])));
 	size_t kept = READ_ONCE(demand->kept);
 
@@ -240,6 +242,7 @@ static size_t busy_capacity(const struct tlsf_arena *arena)
 /* The most that reclaim could have. */
 size_t tlsf_reclaimable(struct tlsf_arena *arena)
 {
+	/* An estimate needs no lock. */
 	size_t capacity = data_race(tlsf_capacity(arena)), used = READ_ONCE(arena->heap.used);
 
 	if (!above_floor(arena))

@@ -105,6 +105,13 @@ static void learn_from_failures(struct trial *trial)
 	TRIAL_HOLDS(trial, trial_stats(trial).capacity == trial->config.size);
 }
 
+/* The burst fits, but leaves less than the reserve. */
+static void learn_from_a_near_miss(struct trial *trial)
+{
+	TRIAL_HOLDS(trial, !burst(trial->arena, 160, FRAME));
+	TRIAL_HOLDS(trial, TRIAL_AWAIT(trial_stats(trial).grows));
+}
+
 static void large_burst(struct trial *trial)
 {
 	TRIAL_HOLDS(trial, !burst(trial->arena, 500, 8000));
@@ -255,7 +262,8 @@ static void leave_an_isolated_cpu_alone(struct trial *trial)
 	churn_in_isolation(trial);
 	TRIAL_HOLDS(trial, !interrupts_during(trial, steady_load));
 	TRIAL_HOLDS(trial, trial_stats(trial).capacity > 4 * trial->config.size);
-	TRIAL_HOLDS(trial, TRIAL_AWAIT(interrupts_during(trial, trim)));	/* they can be seen */
+	/* The probes do see an interrupt. */
+	TRIAL_HOLDS(trial, TRIAL_AWAIT(interrupts_during(trial, trim)));
 }
 
 static void keep_failing(struct trial *trial)
@@ -327,7 +335,7 @@ static int use_the_lock(void *arena)
 static void lose_no_record(struct trial *trial)
 {
 	struct storm *storm = kzalloc(sizeof(*storm), GFP_KERNEL);
-	struct task_struct *task = kthread_run_on_cpu(use_the_lock, trial->arena, 2, "tlsf-trial/%u");
+	struct task_struct *task = kthread_run_on_cpu(use_the_lock, trial->arena, 2, "trial/%u");
 	u64 overhead = trial_stats(trial).overhead;
 	unsigned int cpu, served = 0;
 
@@ -349,6 +357,7 @@ static void lose_no_record(struct trial *trial)
 
 struct trial trials_of_promises[] = {
 	{ { "learning", SZ_256K, SZ_64M }, learn_from_failures },
+	{ { "near-miss", SZ_256K, SZ_4M }, learn_from_a_near_miss },
 	{ { "reclaim", SZ_1M, SZ_64M }, burst_under_reclaim },
 	{ { "reserve", SZ_256K, SZ_4M, 400000 }, use_the_reserve_at_once },
 	{ { "floor", SZ_256K, SZ_64M }, return_to_the_floor },
