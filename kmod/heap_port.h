@@ -4,6 +4,8 @@
 #define TLSF_HEAP_PORT_H
 
 #include <linux/atomic.h>
+#include <linux/kernel.h>
+#include <linux/minmax.h>
 #include <linux/string.h>
 #include <linux/types.h>
 
@@ -25,9 +27,12 @@
 /* A second free may come after its region has been unmapped. */
 #define TLSF_PEEK(value, address) tlsf_peek(&(value), address, sizeof(value))
 
-/* Distributions' UBSAN would check each subscript. Kernels for debugging still do. */
+/*
+ * A call to UBSAN's handler, though never made, costs a hot function a sixth of its speed in
+ * saved registers. An index that is clamped cannot pass its array, and needs no check.
+ */
 #if defined(CONFIG_UBSAN) && !defined(CONFIG_KASAN)
-#define TLSF_ELEMENT(array, index) (*((array) + (index)))
+#define TLSF_ELEMENT(array, index) (*((array) + min_t(size_t, index, ARRAY_SIZE(array) - 1)))
 #endif
 
 /* A block's holders change its state without the arena's lock. */
