@@ -226,9 +226,12 @@ static __always_inline struct tlsf_block *alloc_locked(struct tlsf_arena *arena,
 	return block;
 }
 
-struct tlsf_block *tlsf_alloc_locked(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t payload,
-				     size_t align)
+/* For pools. The commonest case has a copy of its own, without the others' tests. */
+notrace struct tlsf_block *tlsf_alloc_locked(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
+					     size_t payload, size_t align)
 {
+	if (!cpu && !align)
+		return alloc_locked(arena, NULL, payload, 0);
 	return alloc_locked(arena, cpu, payload, align);
 }
 

@@ -174,14 +174,15 @@ struct tlsf_backing *tlsf_backing_of_span(struct tlsf_span *span)
 
 	if (IS_ERR(span))
 		return NULL;
-	backing = tlsf_backing_wrap(tlsf_span_region(span), span->slots.size);
+	backing = tlsf_backing_wrap(tlsf_slots_region(span->slots),
+				    tlsf_to_heap(&span->pool->arena, span->size));
 	if (!backing) {
 		tlsf_span_free(span);
 		return NULL;
 	}
 	backing->span = span;
 	backing->extra = TLSF_REGION_OVERHEAD;
-	backing->external = span->pool->arena.external_only;
+	backing->external = !span->pool->is_dma;
 	return backing;
 }
 

@@ -59,8 +59,8 @@ static __always_inline void free_locked(struct tlsf_arena *arena, struct tlsf_cp
 		tlsf_free_frozen(arena, block, caller);
 }
 
-static noinline void free_to_heap(struct tlsf_arena *arena, struct tlsf_block *block,
-				  unsigned long caller)
+noinline void tlsf_free_to_heap(struct tlsf_arena *arena, struct tlsf_block *block,
+				unsigned long caller)
 {
 	free_locked(arena, NULL, block, caller);
 }
@@ -101,7 +101,7 @@ void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block)
 	if (cpu)
 		tlsf_cpu_put(cpu);
 	if (!cached)
-		free_to_heap(arena, block, 0);
+		tlsf_free_to_heap(arena, block, 0);
 }
 
 /* Frees a live block straight to the heap, or to the NMI reserve. */
@@ -111,7 +111,7 @@ void tlsf_free_uncached(struct tlsf_arena *arena, struct tlsf_block *block, unsi
 	if (tlsf_in_nmi_reserve(arena, tlsf_payload(block)))
 		tlsf_nmi_free(arena, block, caller);
 	else
-		free_to_heap(arena, block, caller);
+		tlsf_free_to_heap(arena, block, caller);
 }
 
 static noinline __cold void refuse_free(struct tlsf_arena *arena, const void *ptr,
@@ -151,7 +151,7 @@ noinline void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t s
 	tlsf_payload_close(arena, block, caller);
 	cpu = cache_for(arena, block, size);
 	if (!cpu)
-		return free_to_heap(arena, block, caller);
+		return tlsf_free_to_heap(arena, block, caller);
 	free_other(arena, ptr, size, cpu, caller);
 }
 
@@ -166,7 +166,7 @@ static noinline notrace void free_large(struct tlsf_arena *arena, const void *pt
 	if (tlsf_path(arena, caching) && size <= TLSF_CACHE_MAX_BLOCK)
 		cpu = tlsf_cpu_get(arena);
 	if (!cpu)
-		return free_to_heap(arena, tlsf_block_of(ptr), caller);
+		return tlsf_free_to_heap(arena, tlsf_block_of(ptr), caller);
 	free_other(arena, ptr, size, cpu, caller);
 }
 
@@ -218,7 +218,7 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 	freed = tlsf_freed(&arena->heap, ptr, size);
 	cpu = tlsf_cpu_get(arena);
 	if (!cpu)
-		return free_to_heap(arena, tlsf_block_of(ptr), _RET_IP_);
+		return tlsf_free_to_heap(arena, tlsf_block_of(ptr), _RET_IP_);
 	if (!__tlsf_cache_put(&cpu->cache, freed, false))
 		return free_other(arena, ptr, size, cpu, _RET_IP_);
 	cpu->frees++;
@@ -362,7 +362,7 @@ static void free_pending(struct tlsf_arena *arena, struct tlsf_pending *pending,
 		} else {
 			tlsf_untrack(arena, block);
 			tlsf_shadow(tlsf_payload(block), size - TLSF_HEADER, TLSF_SHADOW_FREED);
-			free_to_heap(arena, block, 0);
+			tlsf_free_to_heap(arena, block, 0);
 		}
 		atomic_long_sub(size, &arena->garbage.pending);
 		cond_resched();

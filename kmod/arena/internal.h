@@ -575,6 +575,7 @@ int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
 
 /* free.c. All but the last four work in any context. */
 void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t size, unsigned long caller);
+void tlsf_free_to_heap(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller);
 void tlsf_free_missed(struct tlsf_arena *arena, const void *ptr, struct tlsf_cpu *cpu,
 		      unsigned long caller);
 void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block);

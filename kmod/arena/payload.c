@@ -5,18 +5,21 @@
 #include <linux/poison.h>
 
 #include "payload.h"
+#include "span.h"
 
 #define TLSF_REDZONE 24		/* at least */
 
 /* Ends each block of a debug arena. */
 struct tlsf_owner {
-	u32 size;		/* 0 in a pool */
-	u32 seal;
 	unsigned long born;
 	unsigned long caller;
+	u32 size;		/* as asked; a pool has a slot's index here, which stays */
+	u32 seal;
 };
 
 static_assert(sizeof(struct tlsf_owner) <= TLSF_MIN_BLOCK - TLSF_HEADER);
+static_assert(sizeof(struct tlsf_owner) - offsetof(struct tlsf_owner, size) ==
+	      TLSF_SLOT - TLSF_HEADER - TLSF_SLOT_INDEX);
 
 #define TLSF_DEBUG_EXTRA (TLSF_REDZONE + sizeof(struct tlsf_owner))
 
@@ -78,19 +81,24 @@ static __no_sanitize_address bool read_owner(const struct tlsf_block *block,
 {
 	/* The seal tells whether the copy is whole. */
 	*owner = data_race(*owner_of(block));
-	return owner->seal == owner_seal(block, owner->size, owner->born) &&
-	       (!owner->size || owner->size + TLSF_DEBUG_EXTRA <= tlsf_payload_size(block));
+	return owner->seal == owner_seal(block, owner->size, owner->born);
 }
 
-__no_sanitize_address void tlsf_write_owner(struct tlsf_block *block, size_t size,
-					    unsigned long caller)
+/* As read_owner(), for a caller that goes by the size. */
+static bool read_sized_owner(const struct tlsf_block *block, struct tlsf_owner *owner)
+{
+	return read_owner(block, owner) &&
+	       (u64)owner->size + TLSF_DEBUG_EXTRA <= tlsf_payload_size(block);
+}
+
+/* Writes all but the size. */
+__no_sanitize_address void tlsf_write_owner(struct tlsf_block *block, unsigned long caller)
 {
 	struct tlsf_owner *owner = owner_of(block);
 
-	owner->size = size;
 	owner->caller = caller;
 	owner->born = jiffies;
-	owner->seal = owner_seal(block, size, owner->born);
+	owner->seal = owner_seal(block, owner->size, owner->born);
 }
 
 void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent)
@@ -119,7 +127,8 @@ size_t tlsf_padded_usable(const struct tlsf_arena *arena, const struct tlsf_bloc
 
 	if (!(arena->flags & TLSF_ARENA_DEBUG))
 		return ALIGN_DOWN(tlsf_payload_size(block) - tlsf_pad(arena->flags, 0), dma_line());
-	return read_owner(block, &owner) ? owner.size : tlsf_payload_size(block) - TLSF_DEBUG_EXTRA;
+	return read_sized_owner(block, &owner) ? owner.size :
+						 tlsf_payload_size(block) - TLSF_DEBUG_EXTRA;
 }
 
 static void write_guards(struct tlsf_block *block, size_t kept, const struct tlsf_request *request)
@@ -129,7 +138,8 @@ static void write_guards(struct tlsf_block *block, size_t kept, const struct tls
 
 	memset(tlsf_payload(block) + kept, POISON_INUSE, request->size - kept);
 	memset(end, SLUB_RED_ACTIVE, (void *)owner - end);
-	tlsf_write_owner(block, request->size, request->caller);
+	owner->size = request->size;
+	tlsf_write_owner(block, request->caller);
 }
 
 /* Reads the red zone itself, as memchr_inv() would be stopped by KASAN. */
@@ -137,7 +147,7 @@ static __no_sanitize_address bool guards_intact(const struct tlsf_block *block)
 {
 	struct tlsf_owner owner;
 
-	if (!read_owner(block, &owner))
+	if (!read_sized_owner(block, &owner))
 		return false;
 	for (const u8 *p = tlsf_payload(block) + owner.size; p < (u8 *)owner_of(block); p++) {
 		if (*p != SLUB_RED_ACTIVE)

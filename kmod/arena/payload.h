@@ -55,7 +55,7 @@ size_t tlsf_pad_alignment(unsigned int flags, size_t align);
 size_t tlsf_request_within(unsigned int flags, size_t size);
 
 size_t tlsf_padded_usable(const struct tlsf_arena *arena, const struct tlsf_block *block);
-void tlsf_write_owner(struct tlsf_block *block, size_t size, unsigned long caller);
+void tlsf_write_owner(struct tlsf_block *block, unsigned long caller);
 void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent);
 void tlsf_forget_owner(struct tlsf_block *block, const struct module *mod);
 

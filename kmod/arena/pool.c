@@ -67,7 +67,10 @@ static struct tlsf_pool *alloc_pool(size_t granule, struct device *dma_dev)
 	arena->granule = granule;
 	arena->shape.page = tlsf_to_heap(arena, PAGE_SIZE);
 	arena->shape.largest = min(tlsf_to_heap(arena, largest_coherent()), TLSF_MAX_ALLOC);
+	pool->granule = granule;
+	pool->mask = granule - 1;
 	pool->order = ilog2(granule);
+	pool->is_dma = dma_dev;
 	pool->refused = TLSF_GFP_REFUSED | (dma_dev ? 0 : __GFP_ZERO);
 	pool->dev = dma_dev;
 	tlsf_spans_init(pool);
@@ -188,7 +191,7 @@ static int check_span(const struct tlsf_pool *pool, unsigned long start, dma_add
 {
 	const struct tlsf_arena *arena = &pool->arena;
 
-	if (!arena->external_only)
+	if (pool->is_dma)
 		return refuse_span(pool, -EINVAL, "a DMA pool finds its own memory");
 	if (!size)
 		return refuse_span(pool, -EINVAL, "it is empty");
@@ -245,7 +248,7 @@ static void *region_at(struct tlsf_pool *pool, unsigned long start)
 
 	guard(rcu)();
 	span = tlsf_span_at(pool, start);
-	return span && span->memory.start == start ? tlsf_span_region(span) : NULL;
+	return span && span->start == start ? tlsf_slots_region(span->slots) : NULL;
 }
 
 /**
@@ -296,7 +299,7 @@ dma_addr_t tlsf_pool_to_dma(struct tlsf_pool *pool, unsigned long address)
 
 	guard(preempt)();
 	span = tlsf_span_at(pool, address);
-	return span ? span->dma + (address - span->memory.start) : DMA_MAPPING_ERROR;
+	return span ? span->dma + (address - span->start) : DMA_MAPPING_ERROR;
 }
 EXPORT_SYMBOL_GPL(tlsf_pool_to_dma);
 

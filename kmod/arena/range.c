@@ -6,11 +6,17 @@
 #include "payload.h"
 #include "span.h"
 
-static __always_inline void describe(struct tlsf_pool *pool, const struct tlsf_block *block,
-				     size_t granules, struct tlsf_range *range)
+#define TLSF_FEW_LINES 512
+
+/* The size of the block for a request of @size, which is not 0, and not too large. */
+static __always_inline size_t slots_for(const struct tlsf_pool *pool, size_t size)
 {
-	range->start = tlsf_start_of(pool, block, &range->dma);
-	range->size = granules << pool->order;
+	return (((size - 1) >> tlsf_shift(pool->order)) + 1) * TLSF_SLOT;
+}
+
+static __always_inline size_t bytes_of(const struct tlsf_pool *pool, size_t slots)
+{
+	return slots / TLSF_SLOT * pool->granule;
 }
 
 static __always_inline bool clears(const struct tlsf_pool *pool, gfp_t gfp)
@@ -18,97 +24,187 @@ static __always_inline bool clears(const struct tlsf_pool *pool, gfp_t gfp)
 	return (gfp | pool->arena.gfp) & __GFP_ZERO;
 }
 
-static const char *request_error(const struct tlsf_pool *pool, size_t align, gfp_t gfp)
+/* For a few whole lines, memset() spends much of its time on starting up. Returns @start. */
+static noinline notrace void *clear(void *start, size_t size)
 {
-	if (align & (align - 1) || align >> pool->order > BIT(TLSF_POOL_ALIGN_ORDER))
-		return "bad-alignment";
-	if (gfp & pool->refused)
-		return "unsupported-gfp-flags";
-	return tlsf_arena_live(&pool->arena) ? NULL : "arena-destroyed";
+	u64 *word = start, *end = start + size;
+
+	if (size > TLSF_FEW_LINES || !IS_ALIGNED((unsigned long)start | size, 64))
+		return memset(start, 0, size);
+	do {
+#pragma GCC unroll 8
+		for (int i = 0; i < 8; i++)
+			word[i] = 0;
+		barrier();	/* or the compiler makes a memset() of it */
+		word += 8;
+	} while (word < end);
+	return start;
 }
 
-/* ERR_PTR(-EBUSY) if the lock cannot be had. */
-static __always_inline struct tlsf_block *alloc_bounded(struct tlsf_arena *arena, size_t payload,
-							size_t align)
+static __always_inline bool is_valid(const struct tlsf_pool *pool, size_t size, gfp_t gfp)
 {
-	struct tlsf_cpu *cpu = tlsf_goes_to_cache(arena, payload) ? tlsf_cpu_get(arena) : NULL;
-	struct tlsf_block *block;
-
-	if (!cpu)
-		return tlsf_alloc_locked(arena, NULL, payload, align);
-	block = tlsf_cache_get_exact(&cpu->cache, &arena->heap, payload + TLSF_HEADER, align) ?:
-		tlsf_alloc_locked(arena, cpu, payload, align);
-	tlsf_cpu_put(cpu);
-	return block;
+	return size && (size - 1) >> tlsf_shift(pool->order) < TLSF_SPAN_MAX &&
+	       !(gfp & pool->refused);
 }
 
-static struct tlsf_block *alloc_block(struct tlsf_arena *arena, const struct tlsf_request *request)
+static __always_inline bool is_bad_alignment(const struct tlsf_pool *pool, size_t align)
 {
-	struct tlsf_block *tried, *block;
-
-	if (unlikely(tlsf_path(arena, refusing) || request->size > TLSF_MAX_ALLOC) &&
-	    !tlsf_admit_unusual(arena, request))
-		return NULL;
-	tried = alloc_bounded(arena, request->size, request->align);
-	if (!IS_ERR_OR_NULL(tried))
-		return tried;
-	block = tlsf_alloc_harder(arena, request, IS_ERR(tried));
-	if (!block)
-		tlsf_alloc_failed(arena, request, IS_ERR(tried));
-	return block;
+	return align && (align & (align - 1) ||
+			 align >> tlsf_shift(pool->order) > BIT(TLSF_POOL_ALIGN_ORDER));
 }
 
-static noinline int alloc_slow(struct tlsf_pool *pool, size_t size, size_t align, gfp_t gfp,
-			       struct tlsf_range *range, unsigned long caller)
+/* 0 if the request may go ahead. If not, it has been counted as misuse or failure. */
+static noinline __cold int admit(struct tlsf_pool *pool, size_t size, size_t align, gfp_t gfp,
+				 unsigned long caller)
 {
-	const char *why = request_error(pool, align, gfp);
 	struct tlsf_arena *arena = &pool->arena;
-	struct tlsf_request request = {
-		.size = tlsf_to_heap(arena, size) - TLSF_HEADER,
-		.align = align > arena->granule ? tlsf_to_heap(arena, align) : 0,
-		.gfp = gfp,
-		.caller = caller,
-	};
+	struct tlsf_request request = { tlsf_to_heap(arena, size), 0, gfp, caller };
+
+	if (is_bad_alignment(pool, align))
+		tlsf_misuse(arena, "bad-alignment", caller);
+	else if (gfp & pool->refused)
+		tlsf_misuse(arena, "unsupported-gfp-flags", caller);
+	else if (tlsf_admit_unusual(arena, &request))
+		return 0;
+	else if (size && tlsf_arena_live(arena))
+		return -ENOMEM;
+	return -EINVAL;
+}
+
+/* Takes over from the bounded attempt. @contended: it could not have the lock. */
+static noinline struct tlsf_block *alloc_harder(struct tlsf_arena *arena, bool contended,
+						size_t slots, size_t align, gfp_t gfp,
+						unsigned long caller)
+{
+	struct tlsf_request request = { slots - TLSF_HEADER, align, gfp, caller };
+	struct tlsf_block *block = NULL;
+
+	if (gfpflags_allow_blocking(gfp))
+		block = tlsf_alloc_harder(arena, &request, contended);
+	if (!block)
+		tlsf_alloc_failed(arena, &request, contended);
+	return block;
+}
+
+/* Such a call has no time left to refill a cache too. */
+static __always_inline bool raises_low(const struct tlsf_arena *arena, size_t slots)
+{
+	/* This is only a hint. */
+	return unlikely(data_race(arena->regions.low_mark - arena->heap.used) < slots);
+}
+
+/*
+ * Goes on after the top of the bin has failed a request, and ends the use of @cpu if there is one.
+ * A cache has nothing more for an aligned request.
+ */
+static __always_inline struct tlsf_block *alloc_missed(struct tlsf_arena *arena, size_t slots,
+						       size_t align, gfp_t gfp,
+						       struct tlsf_cpu *cpu, unsigned long caller)
+{
+	struct tlsf_cpu *through = align ? NULL : cpu;
 	struct tlsf_block *block;
 
-	if (why)
-		tlsf_misuse(arena, why, caller);
-	if (why || !size)
-		return -EINVAL;
-	block = alloc_block(arena, &request);
+	if (through) {
+		block = tlsf_cache_carve(&cpu->cache, &arena->heap, slots);
+		if (tlsf_cache_count(&cpu->cache, block)) {
+			tlsf_cpu_put(cpu);
+			return block;
+		}
+		if (!tlsf_cache_suits(&cpu->cache, &arena->heap, slots) || raises_low(arena, slots))
+			through = NULL;
+	}
+	block = tlsf_alloc_locked(arena, through, slots - TLSF_HEADER, align);
+	if (cpu)
+		tlsf_cpu_put(cpu);
+	if (IS_ERR_OR_NULL(block))
+		return alloc_harder(arena, block, slots, align, gfp, caller);
+	return block;
+}
+
+/* A block at the top of this CPU's bin; or else NULL, and *@cpu is for alloc_missed(). */
+static __always_inline struct tlsf_block *alloc_hit(struct tlsf_arena *arena, size_t slots,
+						    size_t align, struct tlsf_cpu **cpu)
+{
+	struct tlsf_block *block;
+
+	*cpu = tlsf_cpu_get(arena);
+	if (!*cpu)
+		return NULL;
+	tlsf_assume(slots <= TLSF_COMMON_REQUEST);
+	block = tlsf_cache_hit_exact(&(*cpu)->cache, &arena->heap, slots, align);
+	if (likely(block))
+		tlsf_cpu_put(*cpu);
+	return block;
+}
+
+static __always_inline int give_range(const struct tlsf_pool *pool, const struct tlsf_block *block,
+				      size_t slots, struct tlsf_range *range)
+{
+	range->size = bytes_of(pool, slots);
+	range->start = tlsf_start_of(pool, block, &range->dma);
+	return 0;
+}
+
+static __always_inline void *give_buffer(const struct tlsf_pool *pool,
+					 const struct tlsf_block *block, size_t slots, gfp_t gfp,
+					 dma_addr_t *dma)
+{
+	void *start = (void *)tlsf_start_of(pool, block, dma);
+
+	return clears(pool, gfp) ? clear(start, bytes_of(pool, slots)) : start;
+}
+
+/* Does all that any request may need. */
+static noinline notrace int alloc_any(struct tlsf_pool *pool, size_t size, size_t align, gfp_t gfp,
+				      struct tlsf_range *range, unsigned long caller)
+{
+	size_t slots = slots_for(pool, size);
+	size_t slot_align = align > pool->granule ? slots_for(pool, align) : 0;
+	struct tlsf_arena *arena = &pool->arena;
+	struct tlsf_block *block = NULL;
+	struct tlsf_cpu *cpu = NULL;
+
+	if (unlikely(!is_valid(pool, size, gfp) || is_bad_alignment(pool, align) ||
+		     tlsf_path(arena, refusing))) {
+		int err = admit(pool, size, align, gfp, caller);
+
+		if (err)
+			return err;
+	}
+	if (tlsf_path(arena, caching) && slots <= TLSF_COMMON_REQUEST)
+		block = alloc_hit(arena, slots, slot_align, &cpu);
+	block = block ?: alloc_missed(arena, slots, slot_align, gfp, cpu, caller);
 	if (!block)
 		return -ENOMEM;
-	if (arena->flags & TLSF_ARENA_DEBUG)
-		tlsf_write_owner(block, 0, caller);
-	scoped_guard(preempt)
-		describe(pool, block, tlsf_size(block) / TLSF_SLOT, range);
+	if (unlikely(arena->flags & TLSF_ARENA_DEBUG))
+		tlsf_write_owner(block, caller);
+	give_range(pool, block, slots, range);
 	if (clears(pool, gfp))
-		memset((void *)range->start, 0, range->size);
+		clear((void *)range->start, range->size);
 	trace_tlsf_alloc(arena->name, tlsf_payload(block), size, align);
 	return 0;
 }
 
-/* Allocates from this CPU's cache, if the range is at hand. The caller clears it. */
-static __always_inline bool alloc_fast(struct tlsf_pool *pool, size_t size, gfp_t gfp,
-				       struct tlsf_range *range)
+/* One comparison shows that the pool is plain and caches, and that the size is common. */
+static __always_inline bool is_fast(const struct tlsf_pool *pool, size_t size, gfp_t gfp)
 {
-	struct tlsf_arena *arena = &pool->arena;
-	size_t last = (size - 1) >> pool->order;
-	struct tlsf_block *block;
-	struct tlsf_cpu *cpu;
+	return likely(size - 1 < tlsf_path(&pool->arena, fast_request)) &&
+	       likely(!(gfp & pool->refused)) && !trace_tlsf_alloc_enabled();
+}
 
-	if (unlikely(last >= tlsf_path(arena, fast_request) / TLSF_SLOT || gfp & pool->refused) ||
-	    trace_tlsf_alloc_enabled())
-		return false;
-	tlsf_assume(last < TLSF_COMMON_REQUEST / TLSF_SLOT);
-	cpu = tlsf_cpu_get(arena);
-	if (!cpu)
-		return false;
-	block = tlsf_cache_get_exact(&cpu->cache, &arena->heap, (last + 1) * TLSF_SLOT, 0);
-	if (likely(block))
-		describe(pool, block, last + 1, range);
-	tlsf_cpu_put(cpu);
-	return block;
+/* For a request that is not fast: whether it needs no more than the heap. */
+static __always_inline bool is_plain(const struct tlsf_pool *pool, size_t size, gfp_t gfp)
+{
+	return tlsf_path(&pool->arena, plain) && is_valid(pool, size, gfp) &&
+	       !trace_tlsf_alloc_enabled();
+}
+
+static noinline notrace int range_missed(struct tlsf_pool *pool, size_t slots, struct tlsf_cpu *cpu,
+					 gfp_t gfp, struct tlsf_range *range, unsigned long caller)
+{
+	struct tlsf_block *block = alloc_missed(&pool->arena, slots, 0, gfp, cpu, caller);
+
+	return block ? give_range(pool, block, slots, range) : -ENOMEM;
 }
 
 /**
@@ -126,26 +222,47 @@ static __always_inline bool alloc_fast(struct tlsf_pool *pool, size_t size, gfp_
 notrace int tlsf_pool_alloc(struct tlsf_pool *pool, size_t size, size_t align, gfp_t gfp,
 			    struct tlsf_range *range)
 {
+	size_t slots = slots_for(pool, size);
+	struct tlsf_block *block;
+	struct tlsf_cpu *cpu;
+
 	tlsf_check_context(gfp);
-	if (unlikely(align && (align > pool->arena.granule || align & (align - 1))) ||
-	    !alloc_fast(pool, size, gfp, range))
-		return alloc_slow(pool, size, align, gfp, range, _RET_IP_);
-	if (clears(pool, gfp))
-		memset((void *)range->start, 0, range->size);
-	return 0;
+	if (unlikely(align && (align > pool->granule || !is_power_of_2(align))) ||
+	    unlikely(clears(pool, gfp)))
+		return alloc_any(pool, size, align, gfp, range, _RET_IP_);
+	if (!is_fast(pool, size, gfp)) {
+		if (is_plain(pool, size, gfp))
+			return range_missed(pool, slots, NULL, gfp, range, _RET_IP_);
+		return alloc_any(pool, size, align, gfp, range, _RET_IP_);
+	}
+	block = alloc_hit(&pool->arena, slots, 0, &cpu);
+	if (!block)
+		return range_missed(pool, slots, cpu, gfp, range, _RET_IP_);
+	return give_range(pool, block, slots, range);
 }
 EXPORT_SYMBOL_GPL(tlsf_pool_alloc);
 
-static noinline void *dma_alloc_slow(struct tlsf_pool *pool, size_t size, gfp_t gfp,
-				     dma_addr_t *dma, unsigned long caller)
+static noinline notrace void *buffer_missed(struct tlsf_pool *pool, size_t slots, gfp_t gfp,
+					    dma_addr_t *dma, struct tlsf_cpu *cpu,
+					    unsigned long caller)
+{
+	struct tlsf_block *block = alloc_missed(&pool->arena, slots, 0, gfp, cpu, caller);
+
+	return block ? give_buffer(pool, block, slots, gfp, dma) : NULL;
+}
+
+static noinline notrace void *buffer_slow(struct tlsf_pool *pool, size_t size, gfp_t gfp,
+					  dma_addr_t *dma, unsigned long caller)
 {
 	struct tlsf_range range __uninitialized;
 
-	if (unlikely(pool->arena.external_only)) {
+	if (unlikely(!pool->is_dma)) {
 		tlsf_misuse(&pool->arena, "not-a-dma-pool", caller);
 		return NULL;
 	}
-	if (alloc_slow(pool, size, 0, gfp, &range, caller))
+	if (is_plain(pool, size, gfp))
+		return buffer_missed(pool, slots_for(pool, size), gfp, dma, NULL, caller);
+	if (alloc_any(pool, size, 0, gfp, &range, caller))
 		return NULL;
 	*dma = range.dma;
 	return (void *)range.start;
@@ -163,47 +280,121 @@ static noinline void *dma_alloc_slow(struct tlsf_pool *pool, size_t size, gfp_t 
  */
 notrace void *tlsf_dma_alloc(struct tlsf_pool *pool, size_t size, gfp_t gfp, dma_addr_t *dma)
 {
-	struct tlsf_range range;
+	size_t slots = slots_for(pool, size);
+	struct tlsf_block *block;
+	struct tlsf_cpu *cpu;
 
 	tlsf_check_context(gfp);
-	if (unlikely(pool->arena.external_only) || !alloc_fast(pool, size, gfp, &range))
-		return dma_alloc_slow(pool, size, gfp, dma, _RET_IP_);
-	*dma = range.dma;
-	return clears(pool, gfp) ? memset((void *)range.start, 0, range.size) : (void *)range.start;
+	if (unlikely(!pool->is_dma) || !is_fast(pool, size, gfp))
+		return buffer_slow(pool, size, gfp, dma, _RET_IP_);
+	block = alloc_hit(&pool->arena, slots, 0, &cpu);
+	if (!block)
+		return buffer_missed(pool, slots, gfp, dma, cpu, _RET_IP_);
+	return give_buffer(pool, block, slots, gfp, dma);
 }
 EXPORT_SYMBOL_GPL(tlsf_dma_alloc);
 
-static noinline void free_slow(struct tlsf_pool *pool, unsigned long start, unsigned long caller)
+/* Ends a free that has had @cpu. The block is checked, and may be cached. */
+static noinline notrace void free_other(struct tlsf_arena *arena, void *slot, size_t size,
+					struct tlsf_cpu *cpu, unsigned long caller)
 {
-	void *slot;
+	if (!tlsf_cache_suits(&cpu->cache, &arena->heap, size)) {
+		tlsf_cpu_put(cpu);
+		return tlsf_free_to_heap(arena, tlsf_block_of(slot), caller);
+	}
+	if (!tlsf_cpu_free(cpu, tlsf_freed(&arena->heap, slot, size)))
+		return tlsf_free_missed(arena, slot, cpu, caller);
+	tlsf_cpu_put(cpu);
+}
 
-	scoped_guard(preempt)
-		slot = tlsf_slot_at(pool, start);
-	if (!tlsf_misused(&pool->arena, slot ? TLSF_OK : TLSF_BAD_POINTER, caller))
-		tlsf_free_slow(&pool->arena, slot, 0, caller);
+/* Does all that any free may need. @slot is NULL unless a granule starts at the address. */
+static noinline notrace void free_slot(struct tlsf_arena *arena, void *slot, unsigned long caller)
+{
+	struct tlsf_cpu *cpu = NULL;
+	size_t size;
+
+	if (tlsf_misused(arena, slot ? TLSF_OK : TLSF_BAD_POINTER, caller))
+		return;
+	if (!tlsf_is_sole(&arena->heap, slot, &size))
+		return tlsf_free_slow(arena, slot, 0, caller);	/* which names the misuse */
+	trace_tlsf_free(arena->name, slot);
+	if (tlsf_path(arena, caching) && tlsf_may_cache(&arena->heap, tlsf_block_of(slot), size))
+		cpu = tlsf_cpu_get(arena);
+	if (!cpu)
+		return tlsf_free_to_heap(arena, tlsf_block_of(slot), caller);
+	free_other(arena, slot, size, cpu, caller);
+}
+
+static __always_inline void free_unusual(struct tlsf_arena *arena, void *slot, struct tlsf_cpu *cpu,
+					 unsigned long caller)
+{
+	tlsf_cpu_put(cpu);
+	free_slot(arena, slot, caller);
+}
+
+/* For a call that has no cache, or is traced. */
+static noinline notrace void free_slow(struct tlsf_pool *pool, unsigned long start,
+				       unsigned long caller)
+{
+	const struct tlsf_span *span;
+	void *slot = NULL;
+	size_t size;
+
+	preempt_disable();
+	span = tlsf_span_at(pool, start);
+	if (likely(span && !((start - span->start) & pool->mask)))
+		slot = tlsf_slot_at(pool, span, start - span->start);
+	preempt_enable();
+	if (likely(slot) && tlsf_slot_is_plain(pool, slot, &size) && !trace_tlsf_free_enabled())
+		return tlsf_free_to_heap(&pool->arena, tlsf_block_of(slot), caller);
+	free_slot(&pool->arena, slot, caller);
+}
+
+/* Goes on with the @span that has @start. Within an exported call @caller is 0, as in alloc.c. */
+static __always_inline void free_in(struct tlsf_pool *pool, const struct tlsf_span *span,
+				    unsigned long start, struct tlsf_cpu *cpu, unsigned long caller)
+{
+	void *slot = tlsf_slot_at(pool, span, start - span->start);
+	struct tlsf_arena *arena = &pool->arena;
+	size_t size;
+
+	if (unlikely((start - span->start) & pool->mask))
+		return free_unusual(arena, NULL, cpu, caller ?: _RET_IP_);
+	if (!tlsf_slot_is_plain(pool, slot, &size))
+		return free_unusual(arena, slot, cpu, caller ?: _RET_IP_);
+	if (!tlsf_cache_suits(&cpu->cache, &arena->heap, size) ||
+	    !__tlsf_cache_put(&cpu->cache, tlsf_freed(&arena->heap, slot, size), false))
+		return free_other(arena, slot, size, cpu, caller ?: _RET_IP_);
+	cpu->frees++;
+	tlsf_cpu_put(cpu);
+}
+
+static noinline notrace void free_in_any(struct tlsf_pool *pool, unsigned long start,
+					 struct tlsf_cpu *cpu, unsigned long caller)
+{
+	const struct tlsf_span *span = tlsf_span_search(pool, start);
+
+	tlsf_assume(caller);
+	if (unlikely(!span))
+		return free_unusual(&pool->arena, NULL, cpu, caller);
+	free_in(pool, span, start, cpu, caller);
 }
 
 /* Part of an exported call, so _RET_IP_ is its caller. */
 static __always_inline void free_range(struct tlsf_pool *pool, unsigned long start)
 {
-	struct tlsf_arena *arena = &pool->arena;
+	const struct tlsf_span *span;
 	struct tlsf_cpu *cpu;
-	size_t size;
-	void *slot;
 
-	if (unlikely(!tlsf_path(arena, caching)) || trace_tlsf_free_enabled())
+	if (unlikely(!tlsf_path(&pool->arena, caching)) || trace_tlsf_free_enabled())
 		return free_slow(pool, start, _RET_IP_);
-	cpu = tlsf_cpu_get(arena);
+	cpu = tlsf_cpu_get(&pool->arena);
 	if (!cpu)
 		return free_slow(pool, start, _RET_IP_);
-	slot = tlsf_slot_at(pool, start);
-	if (!tlsf_is_plain(&arena->heap, slot, &size) || unlikely(size > TLSF_COMMON_BLOCK)) {
-		tlsf_cpu_put(cpu);
-		return free_slow(pool, start, _RET_IP_);
-	}
-	if (!tlsf_cpu_free(cpu, tlsf_freed(&arena->heap, slot, size)))
-		return tlsf_free_missed(arena, slot, cpu, _RET_IP_);
-	tlsf_cpu_put(cpu);
+	span = READ_ONCE(pool->largest);
+	if (unlikely(start - span->start >= span->size))
+		return free_in_any(pool, start, cpu, _RET_IP_);
+	free_in(pool, span, start, cpu, 0);
 }
 
 /**

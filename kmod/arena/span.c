@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A pool's spans: their shadows, their coherent memory, and the trees that find them. */
+/* A pool's spans: their shadows, their coherent memory, and the tree that finds them. */
 #include <linux/dma-mapping.h>
 #include <linux/mm.h>
 #include <linux/slab.h>
@@ -11,68 +11,76 @@
 /* However small a span is, it serves alignments of up to 2^this granules. */
 #define TLSF_LEAST_ALIGN_ORDER 12
 
-static const struct tlsf_interval nowhere;
+static const struct tlsf_span no_span;
 
 void tlsf_spans_init(struct tlsf_pool *pool)
 {
 	mutex_init(&pool->lock);
-	pool->memory.largest = &nowhere;
-	pool->slots.largest = &nowhere;
+	pool->largest = &no_span;
 }
 
-static struct tlsf_interval *interval_of(struct latch_tree_node *node)
+static __always_inline struct tlsf_span *span_of(struct latch_tree_node *node)
 {
-	return container_of(node, struct tlsf_interval, node);
+	return container_of(node, struct tlsf_span, node);
 }
 
 static bool starts_before(struct latch_tree_node *a, struct latch_tree_node *b)
 {
-	return interval_of(a)->start < interval_of(b)->start;
+	return span_of(a)->start < span_of(b)->start;
 }
 
-/* 0 if they overlap. */
-static int compare_intervals(void *key, struct latch_tree_node *node)
-{
-	const struct tlsf_interval *interval = key, *other = interval_of(node);
+struct search {
+	unsigned long address;
+	const struct tlsf_span *found;
+};
 
-	if (interval->start < other->start)
-		return -(other->start - interval->start >= interval->size);
-	return interval->start - other->start >= other->size;
+/* It never claims a match, as one comparison a level is quicker than two with an early end. */
+static __always_inline int note_if_below(void *key, struct latch_tree_node *node)
+{
+	struct search *search = key;
+
+	if (search->address < span_of(node)->start)
+		return -1;
+	search->found = span_of(node);
+	return 1;
 }
 
-static const struct latch_tree_ops interval_ops = { starts_before, compare_intervals };
+static const struct latch_tree_ops span_ops = { starts_before, note_if_below };
 
-static void consider(struct tlsf_space *space, const struct tlsf_interval *interval)
+/* The last span that starts at @address or below, or an empty one. */
+static __always_inline const struct tlsf_span *span_below(struct tlsf_pool *pool,
+							  unsigned long address)
 {
-	if (interval->size > space->largest->size)
-		smp_store_release(&space->largest, interval);	/* for tlsf_space_find() */
+	struct search search = { address, &no_span };
+
+	latch_tree_find(&search, &pool->spans, &span_ops);
+	return search.found;
 }
 
-static void insert(struct tlsf_space *space, struct tlsf_interval *interval)
+notrace const struct tlsf_span *tlsf_span_search(struct tlsf_pool *pool, unsigned long address)
 {
-	latch_tree_insert(&interval->node, &space->tree, &interval_ops);
-	consider(space, interval);
+	const struct tlsf_span *span = span_below(pool, address);
+
+	return address - span->start < span->size ? span : NULL;
 }
 
-static void erase(struct tlsf_space *space, struct tlsf_interval *interval)
+static void consider(struct tlsf_pool *pool, const struct tlsf_span *span)
 {
-	latch_tree_erase(&interval->node, &space->tree, &interval_ops);
-	if (space->largest != interval)
-		return;
-	WRITE_ONCE(space->largest, &nowhere);
-	for (struct rb_node *node = rb_first(&space->tree.tree[0]); node; node = rb_next(node))
-		consider(space, container_of(node, struct tlsf_interval, node.node[0]));
+	if (span->size > pool->largest->size)
+		smp_store_release(&pool->largest, span);	/* for tlsf_span_at() */
 }
 
 static bool publish(struct tlsf_span *span)
 {
 	struct tlsf_pool *pool = span->pool;
+	const struct tlsf_span *below;
 
 	guard(mutex)(&pool->lock);
-	if (latch_tree_find(&span->memory, &pool->memory.tree, &interval_ops))
+	below = span_below(pool, span->start + span->size - 1);
+	if (below->size && below->start + below->size - 1 >= span->start)
 		return false;
-	insert(&pool->memory, &span->memory);
-	insert(&pool->slots, &span->slots);
+	latch_tree_insert(&span->node, &pool->spans, &span_ops);
+	consider(pool, span);
 	return true;
 }
 
@@ -81,8 +89,12 @@ static void unpublish(struct tlsf_span *span)
 	struct tlsf_pool *pool = span->pool;
 
 	guard(mutex)(&pool->lock);
-	erase(&pool->memory, &span->memory);
-	erase(&pool->slots, &span->slots);
+	latch_tree_erase(&span->node, &pool->spans, &span_ops);
+	if (pool->largest != span)
+		return;
+	WRITE_ONCE(pool->largest, &no_span);
+	for (struct rb_node *node = rb_first(&pool->spans.tree[0]); node; node = rb_next(node))
+		consider(pool, container_of(node, struct tlsf_span, node.node[0]));
 }
 
 /* The first slot must lie at @residue, modulo @modulus. */
@@ -143,13 +155,22 @@ static void *map_ring(struct tlsf_span *span, size_t size, size_t slack)
 	return ring;
 }
 
-/* A shadow starts out as zeros, so that no slot passes for the start of a range. */
+/* The rest of a shadow starts out as zeros, so that no slot passes for the start of a range. */
+static void number_slots(const struct tlsf_span *span, size_t count)
+{
+	*tlsf_slots_origin(span->slots) = (struct tlsf_origin){ span->start, span->dma };
+	for (size_t i = 0; i < count; i++) {
+		*(u32 *)(span->slots + i * TLSF_SLOT + TLSF_SLOT_INDEX) = i;
+		if (!(i % SZ_4K))
+			cond_resched();
+	}
+}
+
 static bool alloc_shadow(struct tlsf_span *span)
 {
-	unsigned int order = span->pool->order;
-	struct placement placement = place(span->dma >> order, span->memory.size >> order);
-	size_t size = span->slots.size + TLSF_REGION_OVERHEAD;
-	unsigned long lowest;
+	size_t count = span->size >> span->pool->order;
+	size_t size = sizeof(struct tlsf_origin) + count * TLSF_SLOT + TLSF_REGION_OVERHEAD;
+	struct placement placement = place(span->dma >> span->pool->order, count);
 
 	if (size + placement.modulus <= PAGE_SIZE) {
 		span->shadow = kzalloc(size + placement.modulus, TLSF_GFP);
@@ -157,9 +178,12 @@ static bool alloc_shadow(struct tlsf_span *span)
 	} else {
 		span->shadow = map_ring(span, size, placement.modulus);
 	}
-	lowest = (unsigned long)span->shadow + TLSF_REGION_HEAD + TLSF_HEADER;
-	span->slots.start = lowest + ((placement.residue - lowest) & (placement.modulus - 1));
-	return span->shadow;
+	if (!span->shadow)
+		return false;
+	span->slots = span->shadow + sizeof(struct tlsf_origin) + TLSF_REGION_HEAD + TLSF_HEADER;
+	span->slots += (placement.residue - (unsigned long)span->slots) & (placement.modulus - 1);
+	number_slots(span, count);
+	return true;
 }
 
 static void free_shadow(struct tlsf_span *span)
@@ -187,9 +211,9 @@ struct tlsf_span *tlsf_span_create(struct tlsf_pool *pool, unsigned long start, 
 	if (!span)
 		return ERR_PTR(-ENOMEM);
 	*span = (struct tlsf_span){
+		.start = start,
+		.size = size,
 		.dma = dma,
-		.memory = { start, size },
-		.slots.size = tlsf_to_heap(&pool->arena, size),
 		.pool = pool,
 		.pages = LIST_HEAD_INIT(span->pages),
 		.metadata = sizeof(*span),
@@ -212,7 +236,7 @@ struct tlsf_span *tlsf_span_alloc_coherent(struct tlsf_pool *pool, size_t size)
 	mem = dma_alloc_coherent(pool->dev, size, &dma, TLSF_GFP);
 	if (!mem)
 		return span;
-	if (IS_ALIGNED(dma, pool->arena.granule))
+	if (IS_ALIGNED(dma, pool->granule))
 		span = tlsf_span_create(pool, (unsigned long)mem, dma, size);
 	if (IS_ERR(span))
 		dma_free_coherent(pool->dev, size, mem, dma);
@@ -226,7 +250,7 @@ void tlsf_span_free(struct tlsf_span *span)
 
 	unpublish(span);
 	if (dev)
-		dma_free_coherent(dev, span->memory.size, (void *)span->memory.start, span->dma);
+		dma_free_coherent(dev, span->size, (void *)span->start, span->dma);
 	free_shadow(span);
 	kfree_rcu(span, rcu);
 }

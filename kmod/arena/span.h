@@ -7,7 +7,9 @@
  *   region | head | hdr | slot 0 | hdr | slot 1 | hdr | slot 2 | end |
  *
  * A slot goes by the address that its payload would have. Every size that the heap is asked
- * for is a whole number of slots, so all that it splits off, pads or caches is one too.
+ * for is a whole number of slots, so all that it splits off, pads or caches is one too. Thus
+ * a word of each slot, between the links and the footer, is never the heap's. It has the slot's
+ * index, which leads back to the span's origin: that lies just before the region.
  */
 #ifndef TLSF_SPAN_H
 #define TLSF_SPAN_H
@@ -22,24 +24,24 @@ static_assert(TLSF_ROUND(TLSF_SLOT) == TLSF_BLOCK_SIZE(TLSF_SLOT - TLSF_HEADER))
 #define TLSF_SPAN_MAX		(TLSF_MAX_ALLOC / TLSF_SLOT)
 #define TLSF_POOL_ALIGN_ORDER	21
 
-/* The addresses that a span has in one space: the pool's, or the shadow. */
-struct tlsf_interval {
+/* Where a slot has its index. */
+#define TLSF_SLOT_INDEX		(TLSF_SLOT - TLSF_HEADER - 2 * sizeof(u32))
+
+static_assert(TLSF_HEADER + TLSF_SLOT_INDEX >= sizeof(struct tlsf_block) &&
+	      sizeof(tlsf_footer_t) == sizeof(u32));
+
+struct tlsf_origin {
+	unsigned long start;
+	dma_addr_t dma;
+} __aligned(TLSF_GRAIN);
+
+/* Constant, but for the node. */
+struct tlsf_span {
 	unsigned long start;
 	size_t size;
+	void *slots;			/* the first */
 	struct latch_tree_node node;
-};
-
-/* Intervals that do not overlap. Any context may search them, as an RCU reader. */
-struct tlsf_space {
-	const struct tlsf_interval *largest;	/* tried first; never NULL */
-	struct latch_tree_root tree;
-};
-
-/* Constant, but for the nodes. */
-struct tlsf_span {
 	dma_addr_t dma;
-	struct tlsf_interval memory;
-	struct tlsf_interval slots;
 	struct tlsf_pool *pool;
 	void *shadow;			/* as allocated: the slots lie somewhere within */
 	struct list_head pages;		/* behind @shadow, unless that is from kmalloc() */
@@ -49,12 +51,19 @@ struct tlsf_span {
 
 struct tlsf_pool {
 	struct tlsf_arena arena;	/* first, as freeing it frees the pool */
-	unsigned int order;		/* of the granule */
-	gfp_t refused;
-	struct tlsf_space memory;
-	struct tlsf_space slots;
-	struct mutex lock;		/* for changing the two spaces; nothing nests in it */
 	struct device *dev;		/* a DMA pool's, until it is destroyed */
+	struct mutex lock;		/* for changing the next two; nothing nests in it */
+
+	/* Any context may search these, as an RCU reader. */
+	struct latch_tree_root spans ____cacheline_aligned;
+	const struct tlsf_span *largest;	/* tried first; never NULL */
+
+	/* Constant, and read by each call. */
+	size_t granule;
+	size_t mask;			/* the granule less one */
+	unsigned int order;
+	gfp_t refused;
+	bool is_dma;
 };
 
 static inline struct tlsf_pool *tlsf_pool_of(struct tlsf_arena *arena)
@@ -62,71 +71,60 @@ static inline struct tlsf_pool *tlsf_pool_of(struct tlsf_arena *arena)
 	return container_of(arena, struct tlsf_pool, arena);
 }
 
-static __always_inline int tlsf_compare_address(void *address, struct latch_tree_node *node)
-{
-	const struct tlsf_interval *interval = container_of(node, struct tlsf_interval, node);
+/* For RCU readers, which any caller with preemption off is. NULL if no span has @address. */
+const struct tlsf_span *tlsf_span_search(struct tlsf_pool *pool, unsigned long address);
 
-	if ((unsigned long)address < interval->start)
-		return -1;
-	return (unsigned long)address - interval->start >= interval->size;
-}
-
-static __always_inline const struct tlsf_interval *tlsf_space_find(struct tlsf_space *space,
-								   unsigned long address)
-{
-	static const struct latch_tree_ops ops = { .comp = tlsf_compare_address };
-	const struct tlsf_interval *largest = READ_ONCE(space->largest);
-	struct latch_tree_node *node;
-
-	if (likely(address - largest->start < largest->size)) {
-		tlsf_assume(largest);
-		return largest;
-	}
-	node = latch_tree_find((void *)address, &space->tree, &ops);
-	return node ? container_of(node, struct tlsf_interval, node) : NULL;
-}
-
-/* These three are for RCU readers, which includes any caller with preemption off. */
 static __always_inline const struct tlsf_span *tlsf_span_at(struct tlsf_pool *pool,
 							    unsigned long address)
 {
-	const struct tlsf_interval *memory = tlsf_space_find(&pool->memory, address);
+	const struct tlsf_span *largest = READ_ONCE(pool->largest);
 
-	return memory ? container_of(memory, struct tlsf_span, memory) : NULL;
+	return likely(address - largest->start < largest->size) ? largest :
+								  tlsf_span_search(pool, address);
 }
 
-/* The slot of the granule that starts at @address, or NULL. */
-static __always_inline void *tlsf_slot_at(struct tlsf_pool *pool, unsigned long address)
+/* The slot of the granule that starts @offset bytes into @span. */
+static __always_inline void *tlsf_slot_at(const struct tlsf_pool *pool,
+					  const struct tlsf_span *span, size_t offset)
 {
-	const struct tlsf_interval *memory = tlsf_space_find(&pool->memory, address);
-	size_t offset;
+	return span->slots + (offset >> tlsf_shift(pool->order)) * TLSF_SLOT;
+}
 
-	if (unlikely(!memory))
-		return NULL;
-	offset = address - memory->start;
-	if (unlikely(offset & (pool->arena.granule - 1)))
-		return NULL;
-	return (void *)container_of(memory, struct tlsf_span, memory)->slots.start +
-	       (offset >> pool->order) * TLSF_SLOT;
+/* As tlsf_is_plain(), for what is known to be a slot. It may have been unmapped meanwhile. */
+static TLSF_INLINE bool tlsf_slot_is_plain(const struct tlsf_pool *pool, const void *slot,
+					   size_t *size)
+{
+	tlsf_word_t tag, word;
+
+	if (unlikely(!TLSF_PEEK(tag, &tlsf_block_of(slot)->tag) ||
+		     !TLSF_PEEK(word, &tlsf_block_of(slot)->size)))
+		return false;
+	*size = word & ~TLSF_FLAGS;
+	return likely(tag == tlsf_plain_tag(&pool->arena.heap, *size));
+}
+
+/* Where the heap's region starts, given the first slot. */
+static __always_inline void *tlsf_slots_region(const void *slots)
+{
+	return (void *)slots - TLSF_HEADER - TLSF_REGION_HEAD;
+}
+
+static __always_inline struct tlsf_origin *tlsf_slots_origin(const void *slots)
+{
+	return tlsf_slots_region(slots) - sizeof(struct tlsf_origin);
 }
 
 /* The start of the range that an allocated @block stands for. */
-static __always_inline unsigned long tlsf_start_of(struct tlsf_pool *pool,
-						   const struct tlsf_block *block, dma_addr_t *dma)
+static TLSF_INLINE unsigned long tlsf_start_of(const struct tlsf_pool *pool,
+					       const struct tlsf_block *block, dma_addr_t *dma)
 {
-	unsigned long slot = (unsigned long)tlsf_payload(block);
-	const struct tlsf_span *span =
-		container_of(tlsf_space_find(&pool->slots, slot), struct tlsf_span, slots);
-	size_t offset = (slot - span->slots.start) / TLSF_SLOT << pool->order;
+	size_t index = *(u32 *)(tlsf_payload(block) + TLSF_SLOT_INDEX);
+	const struct tlsf_origin *origin =
+		tlsf_slots_origin(tlsf_payload(block) - index * TLSF_SLOT);
+	unsigned long start = origin->start + index * pool->granule;
 
-	*dma = span->dma + offset;
-	return span->memory.start + offset;
-}
-
-/* Where the heap's region starts. */
-static inline void *tlsf_span_region(const struct tlsf_span *span)
-{
-	return (void *)span->slots.start - TLSF_HEADER - TLSF_REGION_HEAD;
+	*dma = origin->dma + index * pool->granule;
+	return start;
 }
 
 /* These may sleep. A span can be found from its creation until it is freed. */

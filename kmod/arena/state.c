@@ -20,7 +20,8 @@ static void update_paths(struct tlsf_arena *arena)
 	WRITE_ONCE(paths->caching, caching);
 	WRITE_ONCE(paths->plain, plain);
 	WRITE_ONCE(paths->refusing, refusing);
-	WRITE_ONCE(paths->fast_request, caching && plain ? TLSF_COMMON_REQUEST : 0);
+	WRITE_ONCE(paths->fast_request,
+		   caching && plain ? tlsf_to_user(arena, TLSF_COMMON_REQUEST) : 0);
 	WRITE_ONCE(paths->fast_block, caching && !want_init_on_free() ? TLSF_COMMON_BLOCK : 0);
 }
 

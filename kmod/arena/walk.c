@@ -191,7 +191,7 @@ void tlsf_close_all(struct tlsf_arena *arena)
 	if (!tlsf_wipes(arena) && !trace_tlsf_free_enabled())
 		return;
 	walk_blocks(arena, NULL, close_block, NULL);
-	if (!tlsf_arena_frozen(arena))
+	if (!tlsf_arena_frozen(arena) || !tlsf_wipes(arena))
 		return;
 	list_for_each_entry(backing, &arena->regions.list, node)
 		tlsf_payload_close_region(backing);

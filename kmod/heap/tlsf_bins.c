@@ -23,6 +23,7 @@
 #define TLSF_FREE_EFFORT	11
 #define TLSF_MERGE_EFFORT	5
 #define TLSF_SKIP_EFFORT	4	/* for passing eight empty bins */
+#define TLSF_EXACT_EFFORT	11	/* what an exact group's port spends on addresses */
 
 #define LEAST_BIN	(TLSF_MIN_BLOCK / TLSF_GRAIN)
 #define LAST_BIN	TLSF_MIXED_BIN(TLSF_CACHE_MAX_BLOCK / TLSF_GRAIN, TLSF_CACHE_ORDER)
@@ -141,6 +142,11 @@ static TLSF_INLINE void renew_claim(struct tlsf_cache *cache, const struct tlsf_
 	if (cache->claim != group->share || limit_of(cache) != group->share ||
 	    cache->borrows == group->exact || !tlsf_cache_group_open(group, heap))
 		claim(cache, group, heap, more);
+}
+
+static TLSF_INLINE int effort_for(const struct tlsf_cache_group *group, int effort)
+{
+	return effort - group->exact * TLSF_EXACT_EFFORT;
 }
 
 /* What freeing @block will cost, which goes by the neighbours that it merges with. */
@@ -279,11 +285,10 @@ static TLSF_INLINE void note_overflow(struct tlsf_cache *cache, struct tlsf_heap
 
 /* A series of frees empties the bins too, as a large request may be next. */
 static TLSF_INLINE enum tlsf_status make_room(struct tlsf_cache *cache, struct tlsf_heap *heap,
-					      struct tlsf_block *block)
+					      struct tlsf_block *block, int effort)
 {
 	struct tlsf_freed freed = tlsf_freed(heap, tlsf_payload(block), tlsf_size(block));
 	size_t room = cache->streaming ? limit_of(cache) : limit_of(cache) / 8;
-	int effort = TLSF_SPILL_EFFORT;
 	enum tlsf_status status;
 
 	if (tlsf_cache_join(cache, freed.at, tlsf_after(freed.at, freed.size))) {
@@ -313,7 +318,7 @@ enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, const struct tlsf
 	if (has_room && !keeps)
 		return tlsf_block_free(heap, block);
 	if (!has_room || cache->floor || cache->open.start)
-		return make_room(cache, heap, block);
+		return make_room(cache, heap, block, effort_for(group, TLSF_SPILL_EFFORT));
 	tlsf_cache_put(cache, tlsf_freed(heap, tlsf_payload(block), size));
 	return TLSF_OK;
 }
@@ -343,12 +348,13 @@ static TLSF_INLINE struct tlsf_block *new_chunk(struct tlsf_cache *cache, struct
  * They leave most of the free space to other caches, however little that is.
  */
 static TLSF_INLINE struct tlsf_block *alloc_with_chunk(struct tlsf_cache *cache,
-						       struct tlsf_heap *heap, size_t size,
-						       bool any_hole)
+						       const struct tlsf_cache_group *group,
+						       struct tlsf_heap *heap, size_t size)
 {
+	bool any_hole = group->frugal || group->exact;
 	size_t most =
 		at_most(at_most(cache->batch, limit_of(cache)), (heap->usable - heap->used) / 8);
-	int effort = TLSF_REFILL_EFFORT;
+	int effort = effort_for(group, TLSF_REFILL_EFFORT);
 
 	cache->batch = (uint32_t)at_most(2 * cache->batch + TLSF_CHUNK_STEP, TLSF_CHUNK_MAX);
 	if (most >= 2 * size && cache->rest) {
@@ -423,7 +429,7 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, const struct tlsf
 		size = tlsf_size_for(request);
 		scavenge(cache, heap, size + padding);
 	} else if (!padding) {
-		block = alloc_with_chunk(cache, heap, size, group->frugal || group->exact);
+		block = alloc_with_chunk(cache, group, heap, size);
 	}
 	return block ?: tlsf_block_alloc_aligned(heap, size, align);
 }

@@ -144,7 +144,22 @@ static TLSF_INLINE bool tlsf_cache_group_open(const struct tlsf_cache_group *gro
 	return group->allowance && (group->grows || !tlsf_heap_is_tight(heap));
 }
 
-/* Takes the top block of @bin, which has one, in state 0. NULL if under @least, or if unsealed. */
+/* Takes @block, of @size, from the top of @bin, in state 0. NULL if it is unsealed. */
+static TLSF_INLINE struct tlsf_block *__tlsf_cache_pop(struct tlsf_cache *cache,
+						       const struct tlsf_heap *heap,
+						       tlsf_link_t *bin, struct tlsf_block *block,
+						       size_t size)
+{
+	if (!tlsf_cached_ok(heap, block, size))
+		return NULL;
+	tlsf_set_state(heap, block, size, 0);
+	*bin = TLSF_LOAD(block->next);	/* reading it again spares an arena's hit a register */
+	cache->room += (ptrdiff_t)size;
+	tlsf_assume(block);
+	return block;
+}
+
+/* The same, for the top block of a @bin that has one. NULL also if that is under @least. */
 static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
 						     const struct tlsf_heap *heap, tlsf_link_t *bin,
 						     size_t least)
@@ -152,13 +167,7 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
 	struct tlsf_block *block = tlsf_block_of(tlsf_payload_at(heap, *bin));
 	size_t size = tlsf_size(block);
 
-	if (tlsf_unlikely(size < least) || !tlsf_cached_ok(heap, block, size))
-		return NULL;
-	tlsf_set_state(heap, block, size, 0);
-	*bin = TLSF_LOAD(block->next);	/* reading it again spares an arena's hit a register */
-	cache->room += (ptrdiff_t)size;
-	tlsf_assume(block);
-	return block;
+	return tlsf_unlikely(size < least) ? NULL : __tlsf_cache_pop(cache, heap, bin, block, size);
 }
 
 /*
@@ -274,21 +283,39 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_aligned(struct tlsf_cache *
 	return tlsf_cache_count(cache, block);
 }
 
-/* For an exact group: allocates a block of just @size, which the cache serves. */
-static TLSF_INLINE struct tlsf_block *tlsf_cache_get_exact(struct tlsf_cache *cache,
+/*
+ * Whether the cache of an exact group is to deal with blocks of @size. A bin could hand out
+ * little of a mixture, so each keeps to one size, and others go straight to the heap.
+ */
+static TLSF_INLINE bool tlsf_cache_suits(const struct tlsf_cache *cache,
+					 const struct tlsf_heap *heap, size_t size)
+{
+	tlsf_link_t top;
+
+	/* Up to here, the sizes of a pool's blocks have a bin each. */
+	if (tlsf_likely(size <= 2 * TLSF_EXACT_GRAINS * TLSF_GRAIN))
+		return true;
+	if (size > TLSF_COMMON_REQUEST)
+		return false;
+	top = cache->bin[tlsf_bin_of(size)];
+	return !top || tlsf_size(tlsf_at(heap, top)) == size;
+}
+
+/* The top of the bin for a common @size, if it has just that size, and the alignment. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_hit_exact(struct tlsf_cache *cache,
 							   const struct tlsf_heap *heap,
 							   size_t size, size_t align)
 {
-	uint8_t bin = tlsf_bin_of(size);
-	bool on_top = tlsf_likely(cache->bin[bin]) &&
-		      tlsf_likely(tlsf_size(tlsf_at(heap, cache->bin[bin])) == size);
+	tlsf_link_t *bin = &cache->bin[tlsf_bin_of(size)];
+	struct tlsf_block *block = tlsf_block_of(tlsf_payload_at(heap, *bin));
 
-	if (align > TLSF_GRAIN)
-		return on_top ? tlsf_cache_hit_aligned(cache, heap, size - TLSF_HEADER, align) :
-				NULL;
-	if (on_top)
-		return tlsf_cache_hit(cache, heap, bin, size - TLSF_HEADER);
-	return tlsf_cache_count(cache, tlsf_cache_carve(cache, heap, size));
+	if (tlsf_unlikely(!*bin) || tlsf_unlikely(tlsf_size(block) != size) ||
+	    (align > TLSF_GRAIN && tlsf_padding(block, align)))
+		return NULL;
+	block = __tlsf_cache_pop(cache, heap, bin, block, size);
+	if (block && align > TLSF_GRAIN)
+		tlsf_add_alignment(block, align);
+	return tlsf_cache_count(cache, block);
 }
 
 /* Looks for an aligned block among the first few of a bin. */

@@ -50,12 +50,18 @@ static void attach(struct arena *arena)
 	cpu->attached = true;
 }
 
+static bool suits_cache(const struct arena *arena, size_t size)
+{
+	return !arena->group.exact || tlsf_cache_suits(&arena->cpu->cache, &arena->heap, size);
+}
+
 static void free_block(struct arena *arena, struct tlsf_block *block, bool may_spill)
 {
 	struct tlsf_heap *heap = &arena->heap;
 	struct cpu *cpu = arena->cpu;
 	size_t size = tlsf_size(block);
-	bool cached = cpu->attached && tlsf_may_cache(heap, block, size);
+	bool cached = cpu->attached && tlsf_may_cache(heap, block, size) &&
+		      suits_cache(arena, size);
 
 	if (cached && tlsf_cache_put(&cpu->cache, tlsf_freed(heap, tlsf_payload(block), size)))
 		return;
@@ -75,27 +81,50 @@ static bool goes_to_cache(const struct arena *arena, size_t size)
 
 static struct tlsf_block *cached_block(struct arena *arena, size_t size, size_t align)
 {
-	if (arena->group.exact)
-		return tlsf_cache_get_exact(&arena->cpu->cache, &arena->heap, size + TLSF_HEADER,
-					    align);
 	if (align > TLSF_GRAIN)
 		return tlsf_cache_get_aligned(&arena->cpu->cache, &arena->heap, size, align);
 	return tlsf_cache_get(&arena->cpu->cache, &arena->heap, size);
 }
 
+/* As in range.c, a pool's cache may serve a request that it would not be refilled for. */
+static struct tlsf_block *cached_range(struct arena *arena, size_t size, size_t align)
+{
+	struct tlsf_cache *cache = &arena->cpu->cache;
+	struct tlsf_block *block;
+
+	if (!arena->cpu->attached || size > TLSF_COMMON_REQUEST)
+		return NULL;
+	block = tlsf_cache_hit_exact(cache, &arena->heap, size, align);
+	if (block || align > TLSF_GRAIN)
+		return block;
+	return tlsf_cache_count(cache, tlsf_cache_carve(cache, &arena->heap, size));
+}
+
+/* The last test is for the call that raises the low event. */
+static bool skips_refill(const struct arena *arena, size_t size, size_t align)
+{
+	const struct tlsf_heap *heap = &arena->heap;
+
+	return arena->group.exact && (align > TLSF_GRAIN || !suits_cache(arena, size) ||
+				      heap->usable / 8 * 7 - heap->used < size);
+}
+
 static struct tlsf_block *alloc_block(struct arena *arena, size_t size, size_t align)
 {
 	struct cpu *cpu = arena->cpu;
-	struct tlsf_block *block;
+	struct tlsf_block *block = NULL;
 
-	if (!goes_to_cache(arena, size)) {
+	if (arena->group.exact)
+		block = cached_range(arena, tlsf_size_for(size), align);
+	else if (goes_to_cache(arena, size))
+		block = cached_block(arena, size, align);
+	if (block)
+		return block;
+	if (!goes_to_cache(arena, size) || skips_refill(arena, tlsf_size_for(size), align)) {
 		block = tlsf_block_alloc_aligned(&arena->heap, tlsf_size_for(size), align);
 		attach(arena);
 		return block;
 	}
-	block = cached_block(arena, size, align);
-	if (block)
-		return block;
 	block = tlsf_cache_refill(&cpu->cache, &arena->group, &arena->heap, size, align);
 	cpu->attached = cpu->cache.claim;
 	return block;
