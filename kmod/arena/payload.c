@@ -72,7 +72,7 @@ static struct tlsf_owner *owner_of(const struct tlsf_block *block)
 /* It leaves out the caller, so that one store can clear that. */
 static u32 owner_seal(const struct tlsf_block *block, u32 size, unsigned long born)
 {
-	return ~((unsigned long)block + 3 * size + 7 * born);
+	return ~((unsigned long)block + 3 * size + 7 * born + upper_32_bits(born));
 }
 
 /* False if the record is overwritten, or a walk has met it half written. */
