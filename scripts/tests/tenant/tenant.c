@@ -78,11 +78,13 @@ static int abandon(void)
 /* Holds tlsf in the moment when rmmod has dropped its last reference, and not yet marked it. */
 static int swap_references(void)
 {
-	struct module_use *use = list_first_entry(&THIS_MODULE->target_list, struct module_use,
-						  target_list);
+	struct kobject *tlsf = kset_find_obj(THIS_MODULE->mkobj.kobj.kset, "tlsf");
 	static int saved;
 
-	saved = atomic_xchg(&use->target->refcnt, saved);
+	if (!tlsf)
+		return -ENOENT;
+	saved = atomic_xchg(&container_of(tlsf, struct module_kobject, kobj)->mod->refcnt, saved);
+	kobject_put(tlsf);
 	return 0;
 }
 
