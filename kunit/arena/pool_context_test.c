@@ -59,7 +59,7 @@ static void works_in_every_context(struct kunit *test)
 
 struct race {
 	struct tlsf_pool *pool;
-	atomic_t players;
+	atomic_t threads;
 	atomic_t faults;
 	unsigned int removals;
 	DECLARE_BITMAP(taken, SPANS * SPAN_GRANULES);
@@ -104,7 +104,7 @@ static int add_span(struct race *race, unsigned int nr)
 
 static void cycle_spans(struct race *race)
 {
-	for (unsigned int i = 0; atomic_read(&race->players) || i < SPANS; i++, cond_resched()) {
+	for (unsigned int i = 0; atomic_read(&race->threads) || i < SPANS; i++, cond_resched()) {
 		if (tlsf_pool_remove(race->pool, i % SPANS * SPAN_SIZE))
 			continue;
 		race->removals++;
@@ -126,7 +126,7 @@ static void play(void *data, unsigned int index)
 		replace(race, &held[arena_below(&random, HELD)], arena_random_size(&random, 11));
 	for (int i = 0; i < HELD; i++)
 		replace(race, &held[i], 0);
-	atomic_dec(&race->players);
+	atomic_dec(&race->threads);
 }
 
 static void no_granule_has_two_holders(struct kunit *test)
@@ -134,7 +134,7 @@ static void no_granule_has_two_holders(struct kunit *test)
 	struct race *race = arena_memory(test, sizeof(*race));
 
 	race->pool = pool_new(test, .granule = GRANULE, .flags = arena_kind(test));
-	atomic_set(&race->players, 2);
+	atomic_set(&race->threads, 2);
 	for (unsigned int nr = 0; nr < SPANS; nr++)
 		KUNIT_ASSERT_EQ(test, add_span(race, nr), 0);
 	arena_pin(test, 1);

@@ -76,7 +76,7 @@ static void alignment_is_the_device_s(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, range.start, POOL_START + SZ_8K);
 }
 
-/* Where a shadow lies is left to chance, and must never lend a span an alignment. */
+/* Where a shadow lies is left to chance, and must never give a span an alignment. */
 static void no_span_seems_more_aligned_than_it_is(struct kunit *test)
 {
 	struct tlsf_pool *pool = pool_new(test, .granule = 1);

@@ -38,7 +38,7 @@ static enum tlsf_status sole_status(const struct model_block *block)
 	return block->refs > 1 ? TLSF_SHARED : TLSF_OK;
 }
 
-/* The heap wastes nothing on a block; a cache may lend a larger one. */
+/* The heap wastes nothing on a block; a cache may return a larger one. */
 static void remember(struct model *m, u8 *ptr, size_t size, size_t align, bool by_cache)
 {
 	size_t usable = tlsf_heap_usable_size(m->heap, ptr), need = TLSF_BLOCK_SIZE(size);
