@@ -160,6 +160,47 @@ static void a_block_beyond_the_last_bin_goes_to_the_heap(struct kunit *test)
 	ASSERT_LAYOUT(test, "F");
 }
 
+static void an_exact_bin_keeps_to_one_size(struct kunit *test)
+{
+	const size_t size = 4 * SZ_1K, other = size - TLSF_GRAIN;
+	struct port *port = new_port(test, SZ_1M, 1);
+	struct tlsf_cache *cache = &port->cache[0];
+
+	port->group.exact = true;
+	KUNIT_ASSERT_TRUE(test, tlsf_cache_suits(cache, port->heap, other));
+	KUNIT_ASSERT_NULL(test, tlsf_cache_hit_exact(cache, port->heap, size, 1));
+	port_free(port, 0, port_alloc(port, 0, size - TLSF_HEADER, 1));
+	KUNIT_ASSERT_TRUE(test, tlsf_cache_suits(cache, port->heap, size));
+	KUNIT_ASSERT_FALSE(test, tlsf_cache_suits(cache, port->heap, other));
+	KUNIT_ASSERT_NULL(test, tlsf_cache_hit_exact(cache, port->heap, other, 1));
+	KUNIT_ASSERT_TRUE(test, tlsf_cache_suits(cache, port->heap, TLSF_MIN_BLOCK));
+	KUNIT_ASSERT_FALSE(test, tlsf_cache_suits(cache, port->heap, TLSF_COMMON_BLOCK));
+	check_port(port);
+}
+
+static void an_exact_hit_checks_the_alignment_and_the_seal(struct kunit *test)
+{
+	struct port *port = new_port(test, SZ_1M, 1);
+	struct tlsf_cache *cache = &port->cache[0];
+	struct tlsf_block *block = port_alloc(port, 0, 100, 64);
+	const size_t size = tlsf_size(block);
+	uintptr_t address = (uintptr_t)tlsf_payload(block);
+
+	for (size_t align = 1; align <= 64; align *= 64) {
+		port_free(port, 0, block);
+		KUNIT_ASSERT_NULL(test, tlsf_cache_hit_exact(cache, port->heap, size,
+							     2 * (address & -address)));
+		block->prev ^= 1;
+		KUNIT_ASSERT_NULL(test, tlsf_cache_hit_exact(cache, port->heap, size, align));
+		block->prev ^= 1;
+		KUNIT_ASSERT_PTR_EQ(test, tlsf_cache_hit_exact(cache, port->heap, size, align),
+				    block);
+		KUNIT_ASSERT_EQ(test, tlsf_alignment(tlsf_state(port->heap, block)), align);
+		port->live += size;
+	}
+	check_port(port);
+}
+
 /* The batches are far larger than a cache. */
 static void a_hand_off_seldom_needs_the_heap(struct kunit *test)
 {
@@ -401,6 +442,8 @@ static struct kunit_case cases[] = {
 	KUNIT_CASE(a_small_exact_heap_has_no_caches),
 	KUNIT_CASE(an_aligned_block_comes_back_if_it_is_large_enough),
 	KUNIT_CASE(a_block_beyond_the_last_bin_goes_to_the_heap),
+	KUNIT_CASE(an_exact_bin_keeps_to_one_size),
+	KUNIT_CASE(an_exact_hit_checks_the_alignment_and_the_seal),
 	KUNIT_CASE(a_hand_off_seldom_needs_the_heap),
 	KUNIT_CASE(random_series_keep_the_accounts),
 	KUNIT_CASE(a_late_cache_gets_its_share),
