@@ -206,14 +206,11 @@ static TLSF_INLINE void *alloc_exact(struct tlsf_heap *heap, size_t size, bool c
 	return claim(heap, block, size, false, 0);
 }
 
-static TLSF_OUTLINE void *alloc_inexact(struct tlsf_heap *restrict heap, size_t size, bool counted)
+static TLSF_INLINE void *alloc_inexact(struct tlsf_heap *heap, size_t size, bool counted)
 {
-	size_t list;
-	tlsf_off_t at;
+	size_t list = tlsf_list_of(size);
+	tlsf_off_t at = TLSF_ELEMENT(heap->head, list);
 
-	tlsf_assume(!tlsf_has_own_list(size));
-	list = tlsf_list_of(size);
-	at = TLSF_ELEMENT(heap->head, list);
 	if (at && tlsf_at(heap, at)->size > size)
 		return cut_own_list(heap, size, at);
 	if (size < TLSF_SMALL) {
@@ -224,11 +221,26 @@ static TLSF_OUTLINE void *alloc_inexact(struct tlsf_heap *restrict heap, size_t 
 	return best_fit(heap, size, list, counted);
 }
 
+/* A copy for each range of sizes tests the size once. */
+static TLSF_OUTLINE void *alloc_small(struct tlsf_heap *restrict heap, size_t size, bool counted)
+{
+	tlsf_assume(!tlsf_has_own_list(size) && size < TLSF_SMALL);
+	return alloc_inexact(heap, size, counted);
+}
+
+static TLSF_OUTLINE void *alloc_large(struct tlsf_heap *restrict heap, size_t size, bool counted)
+{
+	tlsf_assume(!tlsf_has_own_list(size) && size >= TLSF_SMALL);
+	return alloc_inexact(heap, size, counted);
+}
+
 static TLSF_INLINE void *alloc(struct tlsf_heap *heap, size_t size, bool counted)
 {
-	if (!tlsf_has_own_list(size))
-		return alloc_inexact(heap, size, counted);
-	return alloc_exact(heap, size, counted);
+	if (tlsf_has_own_list(size))
+		return alloc_exact(heap, size, counted);
+	if (size < TLSF_SMALL)
+		return alloc_small(heap, size, counted);
+	return alloc_large(heap, size, counted);
 }
 
 void *__tlsf_block_alloc(struct tlsf_heap *restrict heap, size_t size)
@@ -401,6 +413,9 @@ struct tlsf_block *tlsf_block_search(struct tlsf_heap *heap, size_t size, size_t
 #define FIRST_EXACT	(TLSF_MIN_BLOCK - TLSF_HEADER - TLSF_GRAIN + 1)
 #define END_EXACT	(TLSF_LINEAR_LIMIT - TLSF_HEADER - TLSF_GRAIN + 1)
 
+/* The first beyond those whose block is not small. */
+#define FIRST_LARGE	TLSF_AT_LEAST(TLSF_SMALL - TLSF_HEADER - TLSF_GRAIN + 1, END_EXACT)
+
 static TLSF_INLINE void *alloc_request(struct tlsf_heap *heap, size_t request)
 {
 	size_t size = TLSF_ROUND(request + TLSF_HEADER);
@@ -409,9 +424,11 @@ static TLSF_INLINE void *alloc_request(struct tlsf_heap *heap, size_t request)
 		tlsf_assume(size < TLSF_LINEAR_LIMIT);
 		return alloc(heap, size, true);
 	}
-	if (request - END_EXACT < TLSF_MAX_REQUEST - END_EXACT + 1)
-		return alloc_inexact(heap, size, true);
-	return tlsf_possible(request) ? alloc(heap, TLSF_MIN_BLOCK, true) : NULL;
+	if (request - FIRST_LARGE < TLSF_MAX_REQUEST - FIRST_LARGE + 1)
+		return alloc_large(heap, size, true);
+	if (request - 1 < FIRST_EXACT - 1)
+		return alloc(heap, TLSF_MIN_BLOCK, true);
+	return tlsf_possible(request) ? alloc_small(heap, size, true) : NULL;
 }
 
 void *tlsf_heap_alloc(struct tlsf_heap *restrict heap, size_t size)
