@@ -195,6 +195,7 @@ int tlsf_arena_start(struct tlsf_arena *arena, const struct tlsf_arena_config *c
 	arena->device = dev;
 	err = setup(arena, *config);
 	if (err) {
+		tlsf_nmi_destroy(arena);	/* now, as a pool's device may be about to go */
 		teardown(arena);
 		return err;
 	}

@@ -506,7 +506,13 @@ DEFINE_CLASS(tlsf_noio, struct tlsf_noio,
 /* payload.c and cache.c come next, and have headers of their own. */
 
 /* nmi.c. The last three work in any context. */
+static inline bool tlsf_nmi_supported(void)
+{
+	return !IS_ENABLED(CONFIG_HAVE_NMI) || IS_ENABLED(CONFIG_ARCH_HAVE_NMI_SAFE_CMPXCHG);
+}
+
 const char *tlsf_nmi_error(const struct tlsf_arena_config *config);
+int tlsf_nmi_adopt(struct tlsf_arena *arena, struct tlsf_backing *backing);
 int tlsf_nmi_create(struct tlsf_arena *arena, size_t size);
 void tlsf_nmi_destroy(struct tlsf_arena *arena);
 void tlsf_nmi_reset(struct tlsf_arena *arena);

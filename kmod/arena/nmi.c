@@ -9,19 +9,22 @@
 #include <linux/slab.h>
 
 #include "payload.h"
+#include "span.h"
 #include "tlsf_region.h"
 
 /* The gen_pool's addresses are those of payloads, so each block starts one header earlier. */
 #define TLSF_NMI_GRANULE	32UL
 
-/* Leaves the ends of the region to the heap, at either side. */
+static_assert(TLSF_NMI_GRANULE == TLSF_SLOT);
+
+/* Leaves the ends of the region to the heap, at either side. A pool's shadow does so itself. */
 #define TLSF_NMI_MARGIN		128UL
 
 const char *tlsf_nmi_error(const struct tlsf_arena_config *config)
 {
 	if (!config->nmi_reserve)
 		return NULL;
-	if (IS_ENABLED(CONFIG_HAVE_NMI) && !IS_ENABLED(CONFIG_ARCH_HAVE_NMI_SAFE_CMPXCHG))
+	if (!tlsf_nmi_supported())
 		return "this architecture cannot keep an NMI reserve without a lock";
 	if (!config->size && !config->max_size)
 		return "an arena with only its driver's memory can have no NMI reserve";
@@ -30,36 +33,49 @@ const char *tlsf_nmi_error(const struct tlsf_arena_config *config)
 	return NULL;
 }
 
-static int init_memory(struct tlsf_arena *arena, struct tlsf_nmi_reserve *nmi)
+/* Makes a reserve of @backing, which it takes over on success. The arena may be in use. */
+int tlsf_nmi_adopt(struct tlsf_arena *arena, struct tlsf_backing *backing)
 {
-	size_t size = nmi->size + 2 * TLSF_NMI_MARGIN;
+	struct tlsf_nmi_reserve *nmi = kzalloc_node(sizeof(*nmi), GFP_KERNEL, arena->node);
 
-	if (size <= tlsf_backing_affordable(arena))
-		nmi->backing = tlsf_backing_alloc(arena, size);
-	if (!nmi->backing)
+	if (!nmi)
 		return -ENOMEM;
-	nmi->start = nmi->backing->mem + TLSF_NMI_MARGIN;
-	tlsf_backing_scan(nmi->backing);
-	tlsf_shadow_region(nmi->backing, TLSF_SHADOW_REDZONE);
-	tlsf_heap_init(&nmi->heap, nmi->backing->mem, size);
+	nmi->backing = backing;
+	nmi->start = backing->span ? backing->span->slots : backing->mem + TLSF_NMI_MARGIN;
+	nmi->size = backing->span ? backing->size : backing->size - 2 * TLSF_NMI_MARGIN;
+	nmi->map = gen_pool_create(ilog2(TLSF_NMI_GRANULE), arena->node);
+	if (!nmi->map ||
+	    gen_pool_add(nmi->map, (unsigned long)nmi->start, nmi->size, arena->node)) {
+		if (nmi->map)
+			gen_pool_destroy(nmi->map);
+		kfree(nmi);
+		return -ENOMEM;
+	}
+	tlsf_backing_scan(backing);
+	tlsf_shadow_region(backing, TLSF_SHADOW_REDZONE);
+	tlsf_heap_init(&nmi->heap, backing->mem, backing->size + backing->extra);
 	tlsf_heap_seed(&nmi->heap, get_random_long());
-	return gen_pool_add(nmi->map, (unsigned long)nmi->start, nmi->size, arena->node);
+	smp_store_release(&arena->nmi, nmi);	/* it is constant from here on */
+	return 0;
 }
 
-/* tlsf_nmi_destroy() undoes a part of this, too. */
 int tlsf_nmi_create(struct tlsf_arena *arena, size_t size)
 {
-	struct tlsf_nmi_reserve *nmi;
+	struct tlsf_backing *backing = NULL;
+	int err;
 
 	if (!size)
 		return 0;
-	nmi = kzalloc_node(sizeof(*nmi), GFP_KERNEL, arena->node);
-	if (!nmi)
+	size = arena->granule ? ALIGN(tlsf_to_heap(arena, size), arena->shape.page) :
+				ALIGN(size, TLSF_NMI_GRANULE) + 2 * TLSF_NMI_MARGIN;
+	if (size <= tlsf_backing_affordable(arena))
+		backing = tlsf_backing_alloc(arena, size);
+	if (!backing)
 		return -ENOMEM;
-	arena->nmi = nmi;
-	nmi->size = ALIGN(size, TLSF_NMI_GRANULE);
-	nmi->map = gen_pool_create(ilog2(TLSF_NMI_GRANULE), arena->node);
-	return nmi->map ? init_memory(arena, nmi) : -ENOMEM;
+	err = tlsf_nmi_adopt(arena, backing);
+	if (err)
+		tlsf_backing_free(backing);
+	return err;
 }
 
 /* Overflows may have ruined headers, so blocks cannot be dropped one by one. */
@@ -77,14 +93,11 @@ void tlsf_nmi_destroy(struct tlsf_arena *arena)
 
 	if (!nmi)
 		return;
-	if (nmi->map) {
-		gen_pool_for_each_chunk(nmi->map, clear_chunk, nmi);
-		gen_pool_destroy(nmi->map);
-	}
-	if (nmi->backing) {
-		tlsf_shadow_region(nmi->backing, TLSF_SHADOW_OPEN);
-		tlsf_backing_free(nmi->backing);
-	}
+	gen_pool_for_each_chunk(nmi->map, clear_chunk, nmi);
+	gen_pool_destroy(nmi->map);
+	tlsf_shadow_region(nmi->backing, TLSF_SHADOW_OPEN);
+	tlsf_backing_free(nmi->backing);
+	arena->nmi = NULL;
 	kfree(nmi);
 }
 

@@ -27,6 +27,7 @@ static struct tlsf_arena_config arena_config_of(const struct tlsf_pool_config *c
 		.size = config->size,
 		.max_size = config->max_size,
 		.reserve = config->reserve,
+		.nmi_reserve = config->nmi_reserve,
 		.flags = config->flags,
 	};
 }
@@ -43,10 +44,12 @@ static const char *config_error(const struct tlsf_pool_config *config, bool dma)
 		return "only a DMA pool can clear its memory";
 	if (!dma && (config->size || config->max_size || config->reserve))
 		return "only a DMA pool has a size, a ceiling or a reserve";
+	if (!dma && config->nmi_reserve)
+		return "this pool takes its NMI reserve from tlsf_pool_add_nmi_reserve()";
 	if (dma && !config->size && !config->max_size)
 		return "a DMA pool needs a size or a ceiling";
-	if (dma && config->granule > largest_coherent())
-		return "the granule is larger than any region of coherent memory";
+	if (dma && max(config->granule, config->nmi_reserve) > largest_coherent())
+		return "the granule or the NMI reserve is larger than a region can be";
 	return tlsf_config_error(&arena_config);
 }
 
@@ -144,8 +147,8 @@ struct tlsf_pool *__devm_tlsf_pool_create(struct device *dev, const struct tlsf_
 }
 EXPORT_SYMBOL_GPL(__devm_tlsf_pool_create);
 
-/* For a pool that outlives its destruction. Its device may be gone when the last range is. */
-static void free_empty_spans(struct tlsf_pool *pool)
+/* A pool may outlast its destruction, and its device may be gone by the time that it ends. */
+static void leave_device(struct tlsf_pool *pool)
 {
 	struct tlsf_arena *arena = &pool->arena;
 	struct tlsf_backing *backing, *next;
@@ -155,6 +158,8 @@ static void free_empty_spans(struct tlsf_pool *pool)
 		if (!tlsf_region_extract(arena, backing, 0))
 			tlsf_region_dispose(backing);
 	}
+	if (arena->nmi && !atomic_long_read(&arena->nmi->used))
+		tlsf_span_free_coherent(arena->nmi->backing->span);
 	pool->dev = NULL;
 }
 
@@ -175,7 +180,7 @@ void tlsf_pool_destroy(struct tlsf_pool *pool)
 		return;
 	tlsf_arena_ref(&pool->arena);
 	tlsf_arena_destroy(&pool->arena);
-	free_empty_spans(pool);
+	leave_device(pool);
 	tlsf_arena_unref(&pool->arena);
 }
 EXPORT_SYMBOL_GPL(tlsf_pool_destroy);
@@ -206,6 +211,40 @@ static int check_span(const struct tlsf_pool *pool, unsigned long start, dma_add
 	return 0;
 }
 
+static int insert_region(struct tlsf_pool *pool, struct tlsf_backing *backing)
+{
+	return tlsf_region_insert(&pool->arena, backing) ? -EUCLEAN : 0;
+}
+
+static int insert_nmi_reserve(struct tlsf_pool *pool, struct tlsf_backing *backing)
+{
+	if (pool->arena.nmi)
+		return refuse_span(pool, -EBUSY, "the pool has an NMI reserve already");
+	return tlsf_nmi_adopt(&pool->arena, backing);
+}
+
+static int add_span(struct tlsf_pool *pool, unsigned long start, dma_addr_t dma, size_t size,
+		    int (*insert)(struct tlsf_pool *pool, struct tlsf_backing *backing))
+{
+	int err = check_span(pool, start, dma, size);
+	struct tlsf_backing *backing;
+	struct tlsf_span *span;
+
+	if (err)
+		return err;
+	span = tlsf_span_create(pool, start, dma, size);
+	if (span == ERR_PTR(-EEXIST))
+		return refuse_span(pool, -EINVAL, "it overlaps another");
+	backing = tlsf_backing_of_span(span);
+	if (!backing)
+		return -ENOMEM;
+	guard(tlsf_noio)(&pool->arena.regions.lock);
+	err = insert(pool, backing);
+	if (err)
+		tlsf_backing_free(backing);
+	return err;
+}
+
 /**
  * tlsf_pool_add() - give a pool a span of addresses to manage
  * @pool: A pool, but not a DMA pool.
@@ -222,25 +261,29 @@ static int check_span(const struct tlsf_pool *pool, unsigned long start, dma_add
  */
 int tlsf_pool_add(struct tlsf_pool *pool, unsigned long start, dma_addr_t dma, size_t size)
 {
-	int err = check_span(pool, start, dma, size);
-	struct tlsf_backing *backing;
-	struct tlsf_span *span;
-
-	if (err)
-		return err;
-	span = tlsf_span_create(pool, start, dma, size);
-	if (span == ERR_PTR(-EEXIST))
-		return refuse_span(pool, -EINVAL, "it overlaps another");
-	backing = tlsf_backing_of_span(span);
-	if (!backing)
-		return -ENOMEM;
-	guard(tlsf_noio)(&pool->arena.regions.lock);
-	if (!tlsf_region_insert(&pool->arena, backing))
-		return 0;
-	tlsf_backing_free(backing);
-	return -EUCLEAN;
+	return add_span(pool, start, dma, size, insert_region);
 }
 EXPORT_SYMBOL_GPL(tlsf_pool_add);
+
+/**
+ * tlsf_pool_add_nmi_reserve() - give a pool a span that is set aside for NMI handlers
+ * @pool: A pool, but not a DMA pool, which has ``nmi_reserve`` for this.
+ * @start: As for tlsf_pool_add(). The span cannot be removed.
+ * @dma: Likewise.
+ * @size: Likewise.
+ *
+ * Context: May sleep.
+ * Return: As tlsf_pool_add(), -EBUSY if the pool has such a span already, or
+ * -EOPNOTSUPP if the architecture has no cmpxchg() that works in an NMI.
+ */
+int tlsf_pool_add_nmi_reserve(struct tlsf_pool *pool, unsigned long start, dma_addr_t dma,
+			      size_t size)
+{
+	if (!tlsf_nmi_supported())
+		return -EOPNOTSUPP;
+	return add_span(pool, start, dma, size, insert_nmi_reserve);
+}
+EXPORT_SYMBOL_GPL(tlsf_pool_add_nmi_reserve);
 
 static void *region_at(struct tlsf_pool *pool, unsigned long start)
 {

@@ -79,7 +79,7 @@ static noinline struct tlsf_block *alloc_harder(struct tlsf_arena *arena, bool c
 	struct tlsf_request request = { slots - TLSF_HEADER, align, gfp, caller };
 	struct tlsf_block *block = NULL;
 
-	if (gfpflags_allow_blocking(gfp))
+	if (gfpflags_allow_blocking(gfp) || arena->nmi)
 		block = tlsf_alloc_harder(arena, &request, contended);
 	if (!block)
 		tlsf_alloc_failed(arena, &request, contended);
@@ -316,7 +316,7 @@ static noinline notrace void free_slot(struct tlsf_arena *arena, void *slot, uns
 	if (tlsf_misused(arena, slot ? TLSF_OK : TLSF_BAD_POINTER, caller))
 		return;
 	if (!tlsf_is_sole(&arena->heap, slot, &size))
-		return tlsf_free_slow(arena, slot, 0, caller);	/* which names the misuse */
+		return tlsf_free_slow(arena, slot, 0, caller);	/* misuse, or the NMI reserve's */
 	trace_tlsf_free(arena->name, slot);
 	if (tlsf_path(arena, caching) && tlsf_may_cache(&arena->heap, tlsf_block_of(slot), size))
 		cpu = tlsf_cpu_get(arena);

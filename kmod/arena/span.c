@@ -244,13 +244,16 @@ struct tlsf_span *tlsf_span_alloc_coherent(struct tlsf_pool *pool, size_t size)
 }
 
 /* Coherent memory that outlives its driver is lost, as the device's mappings may have changed. */
+void tlsf_span_free_coherent(const struct tlsf_span *span)
+{
+	if (span->pool->dev)
+		dma_free_coherent(span->pool->dev, span->size, (void *)span->start, span->dma);
+}
+
 void tlsf_span_free(struct tlsf_span *span)
 {
-	struct device *dev = span->pool->dev;
-
 	unpublish(span);
-	if (dev)
-		dma_free_coherent(dev, span->size, (void *)span->start, span->dma);
+	tlsf_span_free_coherent(span);
 	free_shadow(span);
 	kfree_rcu(span, rcu);
 }

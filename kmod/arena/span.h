@@ -132,6 +132,7 @@ void tlsf_spans_init(struct tlsf_pool *pool);
 struct tlsf_span *tlsf_span_create(struct tlsf_pool *pool, unsigned long start, dma_addr_t dma,
 				   size_t size);
 struct tlsf_span *tlsf_span_alloc_coherent(struct tlsf_pool *pool, size_t size);
+void tlsf_span_free_coherent(const struct tlsf_span *span);
 void tlsf_span_free(struct tlsf_span *span);
 
 #endif /* TLSF_SPAN_H */

@@ -67,7 +67,7 @@ static void convert_to_user(const struct tlsf_arena *arena, struct tlsf_stats *s
 {
 	u64 *const sizes[] = {
 		&stats->capacity, &stats->peak_capacity, &stats->used, &stats->peak_used,
-		&stats->free, &stats->cached, &stats->garbage, &stats->largest,
+		&stats->free, &stats->cached, &stats->garbage, &stats->overhead, &stats->largest,
 	};
 
 	for (int i = 0; i < ARRAY_SIZE(sizes); i++)
@@ -156,7 +156,7 @@ void tlsf_arena_info(struct tlsf_arena *arena, struct tlsf_arena_info *info)
 		.max_capacity = tlsf_to_user(arena, max_capacity(arena)),
 		.max_request = tlsf_to_user(arena, max_request(arena)),
 		.reserve_now = tlsf_to_user(arena, arena->regions.reserve),
-		.nmi_reserve = arena->nmi ? arena->nmi->size : 0,
+		.nmi_reserve = arena->nmi ? tlsf_to_user(arena, arena->nmi->size) : 0,
 		.pool = arena->granule,
 		.granule = arena->granule,
 		.external_only = arena->external_only,

@@ -57,6 +57,76 @@ static void works_in_every_context(struct kunit *test)
 		works_in(test, ARENA_IN_NMI);
 }
 
+struct logger {
+	struct tlsf_pool *pool;
+	struct tlsf_range ranges[5];
+	unsigned int count;
+	bool armed;
+};
+
+static void log_until_refused(void *data)
+{
+	struct logger *logger = data;
+
+	while (logger->count < ARRAY_SIZE(logger->ranges) &&
+	       !tlsf_pool_alloc(logger->pool, PAGE_SIZE / 4, PAGE_SIZE / 4, GFP_ATOMIC,
+				&logger->ranges[logger->count]))
+		logger->count++;
+}
+
+static void interrupt_the_holder(void *data)
+{
+	struct logger *logger = data;
+
+	if (logger->armed) {
+		logger->armed = false;
+		arena_send_nmi(raw_smp_processor_id());
+	}
+}
+
+/* The pool has a reserve of one page, all of which an NMI gets while the lock is held. */
+static void check_nmi_reserve(struct kunit *test, struct tlsf_pool *pool)
+{
+	struct logger *logger = arena_memory(test, sizeof(*logger));
+
+	logger->pool = pool;
+	KUNIT_EXPECT_EQ(test, pool_stats(pool).overhead, PAGE_SIZE);
+	arena_pin(test, 0);
+	arena_expect_nmis(test, log_until_refused, logger);
+	arena_before_unlock(test, interrupt_the_holder, logger);
+	logger->armed = true;
+	pool_stats(pool);
+	KUNIT_ASSERT_EQ(test, logger->count, 4);
+	KUNIT_EXPECT_EQ(test, pool_stats(pool).used, PAGE_SIZE);
+	for (int i = 0; i < 4; i++) {
+		const struct tlsf_range *range = &logger->ranges[i];
+
+		KUNIT_EXPECT_EQ(test, range->start, logger->ranges[0].start + i * PAGE_SIZE / 4);
+		KUNIT_EXPECT_EQ(test, range->dma, tlsf_pool_to_dma(pool, range->start));
+		tlsf_pool_free(pool, range->start);
+	}
+	KUNIT_EXPECT_EQ(test, pool_stats(pool).used, 0);
+	tlsf_pool_free(pool, logger->ranges[0].start);
+	KUNIT_EXPECT_EQ(test, pool_stats(pool).misuses, 1);
+}
+
+static void an_nmi_has_its_span(struct kunit *test)
+{
+	struct tlsf_pool *pool = pool_of_size(test, GRANULE, SZ_256K, arena_kind(test));
+
+	KUNIT_EXPECT_EQ(test, tlsf_pool_add_nmi_reserve(pool, POOL_START, 0, PAGE_SIZE), -EINVAL);
+	KUNIT_ASSERT_EQ(test, tlsf_pool_add_nmi_reserve(pool, 0, SZ_1M, PAGE_SIZE), 0);
+	KUNIT_EXPECT_EQ(test, tlsf_pool_add_nmi_reserve(pool, SZ_1M, 0, PAGE_SIZE), -EBUSY);
+	KUNIT_EXPECT_EQ(test, tlsf_pool_remove(pool, 0), -EINVAL);
+	check_nmi_reserve(test, pool);
+}
+
+static void an_nmi_has_its_coherent_memory(struct kunit *test)
+{
+	check_nmi_reserve(test, dma_pool_new(test, .granule = GRANULE, .size = SZ_64K,
+					     .nmi_reserve = 1));
+}
+
 struct race {
 	struct tlsf_pool *pool;
 	atomic_t threads;
@@ -147,6 +217,8 @@ static void no_granule_has_two_holders(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	POOL_CASE_EACH_KIND(works_in_every_context),
+	POOL_CASE_EACH_KIND(an_nmi_has_its_span),
+	KUNIT_CASE(an_nmi_has_its_coherent_memory),
 	POOL_CASE_EACH_KIND(no_granule_has_two_holders),
 	{}
 };

@@ -5,25 +5,6 @@
 
 #include "pool_fixture.h"
 
-static struct device *dma_device(struct kunit *test)
-{
-	struct device *dev = kunit_device_register(test, test->name);
-
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, dev);
-	KUNIT_ASSERT_EQ(test, dma_coerce_mask_and_coherent(dev, DMA_BIT_MASK(32)), 0);
-	return dev;
-}
-
-static struct tlsf_pool *dma_pool_from(struct kunit *test, struct tlsf_pool_config config)
-{
-	struct tlsf_pool *pool = devm_tlsf_dma_pool_create(dma_device(test), &config);
-
-	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, pool);
-	return pool;
-}
-
-#define dma_pool_new(test, ...) dma_pool_from(test, (struct tlsf_pool_config){ __VA_ARGS__ })
-
 /* As arena_fill(). The device has no IOMMU, so its addresses are physical ones. */
 static void fill(struct kunit *test, struct tlsf_pool *pool, struct arena_chain *chain,
 		 size_t count, size_t size, gfp_t gfp)

@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Pools and ranges that last as long as a case. */
+#include <kunit/device.h>
 #include <kunit/resource.h>
 #include <kunit/test-bug.h>
+#include <linux/dma-mapping.h>
 
 #include "pool_fixture.h"
 
@@ -66,4 +68,21 @@ struct tlsf_range pool_range(struct kunit *test, struct tlsf_pool *pool, size_t 
 	KUNIT_ASSERT_EQ_MSG(test, tlsf_pool_alloc(pool, size, align, gfp, &range), 0,
 			    "no range of %zu bytes at a multiple of %zu", size, align);
 	return range;
+}
+
+struct device *dma_device(struct kunit *test)
+{
+	struct device *dev = kunit_device_register(test, test->name);
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, dev);
+	KUNIT_ASSERT_EQ(test, dma_coerce_mask_and_coherent(dev, DMA_BIT_MASK(32)), 0);
+	return dev;
+}
+
+struct tlsf_pool *dma_pool_from(struct kunit *test, struct tlsf_pool_config config)
+{
+	struct tlsf_pool *pool = devm_tlsf_dma_pool_create(dma_device(test), &config);
+
+	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, pool);
+	return pool;
 }

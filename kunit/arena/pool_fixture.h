@@ -15,6 +15,11 @@ struct tlsf_pool *pool_from(struct kunit *test, struct tlsf_pool_config config);
 /* With one span of @size, at POOL_START for the device too. */
 struct tlsf_pool *pool_of_size(struct kunit *test, size_t granule, size_t size, unsigned int flags);
 
+/* A device with no IOMMU, and a DMA pool on a new one. */
+struct device *dma_device(struct kunit *test);
+struct tlsf_pool *dma_pool_from(struct kunit *test, struct tlsf_pool_config config);
+#define dma_pool_new(test, ...) dma_pool_from(test, (struct tlsf_pool_config){ __VA_ARGS__ })
+
 /* Leaves it to the case to destroy. */
 void pool_disown(struct kunit *test, struct tlsf_pool *pool);
 

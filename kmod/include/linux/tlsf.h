@@ -272,12 +272,15 @@ DEFINE_CLASS(tlsf_block, struct tlsf_scoped, tlsf_free(_T.arena, _T.ptr),
  * @reserve: As an arena's; for DMA pools only.
  * @flags: %TLSF_ARENA_STRICT; %TLSF_ARENA_DEBUG, which records owners but has no
  *	red zones or poison; and for a DMA pool, %TLSF_ARENA_ZERO.
+ * @nmi_reserve: As an arena's, in whole pages; for DMA pools only. Others have
+ *	tlsf_pool_add_nmi_reserve().
  */
 struct tlsf_pool_config {
 	const char *name;
 	size_t granule;
 	size_t size, max_size, reserve;
 	unsigned int flags;
+	size_t nmi_reserve;
 };
 
 /**
@@ -297,6 +300,8 @@ struct tlsf_pool *__devm_tlsf_pool_create(struct device *dev, const struct tlsf_
 					  const char *owner, bool dma);
 void tlsf_pool_destroy(struct tlsf_pool *pool);
 int tlsf_pool_add(struct tlsf_pool *pool, unsigned long start, dma_addr_t dma, size_t size);
+int tlsf_pool_add_nmi_reserve(struct tlsf_pool *pool, unsigned long start, dma_addr_t dma,
+			      size_t size);
 int tlsf_pool_remove(struct tlsf_pool *pool, unsigned long start);
 void tlsf_pool_reset(struct tlsf_pool *pool);
 size_t tlsf_pool_trim(struct tlsf_pool *pool);
