@@ -44,6 +44,7 @@ SECTIONS = {
     "worst-shared": Section(COUNTING, ["6.12-rt", "latest"], "worst-shared/tlsf", None, 4, "four-"),
     "irqs": Section(COUNTING, ["6.12", "latest-rt"], "irqs/tlsf"),
     "pools": Section(COUNTING, ["6.12"], "pools/tlsf pools-dma/tlsf pools-worst/tlsf"),
+    "pools-rt": Section(COUNTING, ["6.12-rt"], "pools-dma/tlsf"),
     "pools-clearing": Section(CLEARING, ["6.12"], "pools-dma/tlsf", prefix="clearing-"),
 }
 Guest = collections.namedtuple("Guest", "kernel boot cpus mib")

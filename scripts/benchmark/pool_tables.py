@@ -4,13 +4,11 @@
 from .run import get
 from .table import Table, at_most, number, ratio, speed_up
 
-KERNEL = "6.12"
 
-
-def cases(figures, file, parts=2):
+def cases(figures, file, parts=2, kernel="6.12"):
     """{the first parts of a row's name: {allocator: [the values of its rows]}}"""
     found = {}
-    for row, values in (get(figures, KERNEL, file) or {}).items():
+    for row, values in (get(figures, kernel, file) or {}).items():
         name = row.split("/")
         found.setdefault(tuple(name[:parts]), {}).setdefault(name[parts], []).append(values)
     return found
@@ -53,14 +51,22 @@ def efficiency(figures):
                   if load != "hot"], labels=2)
 
 
-def dma(figures, prefix, clearing):
-    return Table(f"pools-{prefix}dma", f"DMA pools with init_on_alloc={clearing}: instructions "
-                 "per pair of one size. Target: 2x dma_pool",
-                 ["load", "size", "dma_pool", "tlsf", "speed-up"],
-                 [[load, f"{block} B", number(cost(by["dma_pool"])), number(cost(by["tlsf"])),
-                   speed_up(cost(by["dma_pool"]), cost(by["tlsf"]), 2)]
-                  for (load, block), by in cases(figures, f"{prefix}pools-dma/tlsf").items()],
-                 labels=2)
+def dma(figures):
+    def cells(by):
+        if not by:
+            return [None] * 3
+        return [number(cost(by["dma_pool"])), number(cost(by["tlsf"])),
+                speed_up(cost(by["dma_pool"]), cost(by["tlsf"]), 2)]
+
+    setups = [cases(figures, "pools-dma/tlsf"), cases(figures, "clearing-pools-dma/tlsf"),
+              cases(figures, "pools-dma/tlsf", kernel="6.12-rt")]
+    return Table("pools-dma", "DMA pools: instructions per pair of one size; with init_on_alloc=1; "
+                 "and on PREEMPT_RT. Target: 2x dma_pool",
+                 ["load", "size", "dma_pool", "tlsf", "speed-up", "clearing: dma_pool", "tlsf",
+                  "speed-up", "RT: dma_pool", "tlsf", "speed-up"],
+                 [[load, f"{block} B",
+                   *(cell for setup in setups for cell in cells(setup.get((load, block))))]
+                  for load, block in {case: 0 for setup in setups for case in setup}], labels=2)
 
 
 def dma_efficiency(figures):
@@ -85,5 +91,4 @@ def worst(figures):
 
 
 def tables(figures):
-    return [speed(figures), efficiency(figures), dma(figures, "", 0), dma(figures, "clearing-", 1),
-            dma_efficiency(figures), worst(figures)]
+    return [table(figures) for table in (speed, efficiency, dma, dma_efficiency, worst)]
