@@ -30,6 +30,23 @@ fault:
 	return false;
 }
 
+/*
+ * With a compiler that has no sound asm goto outputs, the two tests for a fault are a sixth of
+ * a free. Here the exception table clears the register instead.
+ */
+#if defined(CONFIG_X86) && !defined(CONFIG_CC_HAS_ASM_GOTO_OUTPUT)
+#define TLSF_READ_OR_ZERO(address) tlsf_read_or_zero(address)
+
+static __always_inline u32 tlsf_read_or_zero(const void *from)
+{
+	u32 value;
+
+	asm volatile("1: movl %1, %0\n2:\n" _ASM_EXTABLE_TYPE_REG(1b, 2b, EX_TYPE_ZERO_REG, %0)
+		     : "=r"(value) : "m"(*(const u32 *)from));
+	return value;
+}
+#endif
+
 /* Tells generic KASAN which bytes of a region belong to a live payload. */
 #define TLSF_SHADOW (IS_ENABLED(CONFIG_KASAN_GENERIC) && IS_ENABLED(CONFIG_KASAN_VMALLOC))
 

@@ -17,9 +17,11 @@ struct change {
 static __always_inline bool begin(struct tlsf_arena *arena, struct change *change, void *ptr,
 				  size_t size, gfp_t gfp, unsigned long caller)
 {
-	tlsf_word_t state;
+	tlsf_word_t state = 0;
+	size_t have;
 
-	if (tlsf_misused(arena, tlsf_check_sole(tlsf_heap_of(arena, ptr), ptr, &state), caller))
+	if (!tlsf_is_plain(&arena->heap, ptr, &have) &&
+	    tlsf_misused(arena, tlsf_check_sole(tlsf_heap_of(arena, ptr), ptr, &state), caller))
 		return false;
 	change->request = (struct tlsf_request){
 		size, tlsf_alignment(state), gfp | arena->gfp, caller

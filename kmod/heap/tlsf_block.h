@@ -420,8 +420,17 @@ static TLSF_INLINE bool tlsf_is_plain(const struct tlsf_heap *heap, const void *
 {
 	tlsf_word_t tag;
 
-	return tlsf_peek_header(heap, ptr, &tag, size) &&
-	       tlsf_likely(tag == tlsf_plain_tag(heap, *size));
+#ifdef TLSF_READ_OR_ZERO
+	/* Memory that cannot be read then fails as cleared memory does. */
+	if (!tlsf_within(heap, tlsf_offset_of(heap, ptr)))
+		return false;
+	tag = TLSF_READ_OR_ZERO(&tlsf_block_of(ptr)->tag);
+	*size = (size_t)TLSF_READ_OR_ZERO(&tlsf_block_of(ptr)->size) & ~(size_t)TLSF_FLAGS;
+#else
+	if (!tlsf_peek_header(heap, ptr, &tag, size))
+		return false;
+#endif
+	return tlsf_likely(tag == tlsf_plain_tag(heap, *size));
 }
 
 static TLSF_INLINE bool tlsf_tag_is_sole(const struct tlsf_heap *heap, tlsf_word_t tag, size_t size)
