@@ -79,7 +79,7 @@ static __always_inline struct tlsf_block *tlsf_cpu_alloc(struct tlsf_arena *aren
 }
 
 /* Frees a block, if that needs no lock. */
-static __always_inline bool tlsf_cpu_free(struct tlsf_cpu *cpu, struct tlsf_freed freed)
+static __always_inline bool tlsf_cpu_free(struct tlsf_cpu *cpu, const struct tlsf_freed *freed)
 {
 	if (!tlsf_cache_put(&cpu->cache, freed))
 		return false;

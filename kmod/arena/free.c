@@ -94,8 +94,9 @@ static __always_inline struct tlsf_cpu *cache_for(struct tlsf_arena *arena,
 /* For a realloc, which has closed the payload and has no time left to spill. */
 void tlsf_free_closed(struct tlsf_arena *arena, struct tlsf_block *block)
 {
-	struct tlsf_freed freed = tlsf_freed(&arena->heap, tlsf_payload(block), tlsf_size(block));
-	struct tlsf_cpu *cpu = cache_for(arena, block, freed.size);
+	size_t size = tlsf_size(block);
+	struct tlsf_freed *freed = tlsf_freed(&arena->heap, tlsf_payload(block), size);
+	struct tlsf_cpu *cpu = cache_for(arena, block, size);
 	bool cached = cpu && tlsf_cpu_free(cpu, freed);
 
 	if (cpu)
@@ -204,7 +205,7 @@ static void free_checked(struct tlsf_arena *arena, struct tlsf_block *block, uns
  */
 notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 {
-	struct tlsf_freed freed;
+	struct tlsf_freed *freed;
 	struct tlsf_cpu *cpu;
 	size_t size;
 

@@ -180,14 +180,15 @@ static TLSF_INLINE struct tlsf_block *detach_chunk(struct tlsf_cache *cache, str
 /* The headers within the run stay those of cached blocks, so a second free is still refused. */
 static TLSF_INLINE struct tlsf_block *detach_run(struct tlsf_cache *cache, struct tlsf_heap *heap)
 {
-	struct tlsf_run run = cache->open;
-	size_t size = tlsf_distance(run.start, run.end);
+	tlsf_off_t start = cache->open.start;
+	size_t size = tlsf_distance(start, cache->open.end);
 
-	cache->open = (struct tlsf_run){ 0, 0 };
+	cache->open.start = 0;
+	cache->open.end = 0;
 	if (cache->nr_runs)
-		cache->open = TLSF_ELEMENT(cache->run, --cache->nr_runs);
-	tlsf_absorbed(heap, tlsf_at(heap, run.start), size);
-	return detach(cache, heap, run.start, size, TLSF_CACHED);
+		tlsf_copy_run(&cache->open, &TLSF_ELEMENT(cache->run, --cache->nr_runs));
+	tlsf_absorbed(heap, tlsf_at(heap, start), size);
+	return detach(cache, heap, start, size, TLSF_CACHED);
 }
 
 /* Frees what has been detached, which is NULL if that met corruption. */
@@ -287,13 +288,14 @@ static TLSF_INLINE void note_overflow(struct tlsf_cache *cache, struct tlsf_heap
 static TLSF_INLINE enum tlsf_status make_room(struct tlsf_cache *cache, struct tlsf_heap *heap,
 					      struct tlsf_block *block, int effort)
 {
-	struct tlsf_freed freed = tlsf_freed(heap, tlsf_payload(block), tlsf_size(block));
+	size_t size = tlsf_size(block);
+	struct tlsf_freed *freed = tlsf_freed(heap, tlsf_payload(block), size);
 	size_t room = cache->streaming ? limit_of(cache) : limit_of(cache) / 8;
 	enum tlsf_status status;
 
-	if (tlsf_cache_join(cache, freed.at, tlsf_after(freed.at, freed.size))) {
-		tlsf_write_cached(block, freed.keyed, 0);
-		cache->room -= (ptrdiff_t)freed.size;
+	if (tlsf_cache_join(cache, freed->at, tlsf_after(freed->at, freed->size))) {
+		tlsf_write_cached(block, freed->keyed, 0);
+		cache->room -= (ptrdiff_t)freed->size;
 	} else {
 		effort -= effort_to_free(heap, block);
 		status = tlsf_block_free(heap, block);
@@ -444,12 +446,12 @@ static bool count_off(const struct tlsf_heap *heap, tlsf_off_t at, size_t *left,
 	return true;
 }
 
-static bool run_intact(const struct tlsf_heap *heap, struct tlsf_run run, size_t *left)
+static bool run_intact(const struct tlsf_heap *heap, const struct tlsf_run *run, size_t *left)
 {
 	tlsf_link_t next;
 	size_t size;
 
-	for (tlsf_off_t at = run.start; at != run.end; at = tlsf_after(at, size)) {
+	for (tlsf_off_t at = run->start; at != run->end; at = tlsf_after(at, size)) {
 		if (!count_off(heap, at, left, &size, &next))
 			return false;
 	}
@@ -467,8 +469,8 @@ bool tlsf_cache_intact(const struct tlsf_cache *cache, const struct tlsf_heap *h
 		}
 	}
 	for (size_t i = 0; i < cache->nr_runs; i++) {
-		if (!run_intact(heap, cache->run[i], &left))
+		if (!run_intact(heap, &cache->run[i], &left))
 			return false;
 	}
-	return run_intact(heap, cache->open, &left) && !left;
+	return run_intact(heap, &cache->open, &left) && !left;
 }

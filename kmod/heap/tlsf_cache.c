@@ -46,15 +46,14 @@ static TLSF_INLINE struct tlsf_heap *catch_up(struct tlsf_cache *cache)
 }
 
 /* A cache may have what the heap's others leave, and wastes memory only while the heap is roomy. */
-static TLSF_INLINE struct tlsf_cache_group group_of(const struct tlsf_heap *heap)
+static TLSF_INLINE void set_group(struct tlsf_cache_group *group, const struct tlsf_heap *heap)
 {
-	return (struct tlsf_cache_group){
-		.grows = true,
-		.exact = !is_roomy(heap),
-		.frugal = heap->used > heap->usable / 8,
-		.allowance = allowance_for(heap),
-		.share = TLSF_CACHE_LIMIT,
-	};
+	/* By field, as an initializer may become a call to memset(). The rest is for updates. */
+	group->grows = true;
+	group->exact = !is_roomy(heap);
+	group->frugal = heap->used > heap->usable / 8;
+	group->allowance = allowance_for(heap);
+	group->share = TLSF_CACHE_LIMIT;
 }
 
 void tlsf_cache_flush(struct tlsf_cache *cache)
@@ -68,8 +67,9 @@ void tlsf_cache_flush(struct tlsf_cache *cache)
 
 static TLSF_INLINE struct tlsf_block *refill(struct tlsf_cache *cache, size_t size, size_t align)
 {
-	struct tlsf_cache_group group = group_of(catch_up(cache));
+	struct tlsf_cache_group group;
 
+	set_group(&group, catch_up(cache));
 	return tlsf_cache_refill(cache, &group, cache->heap, size, align);
 }
 
@@ -223,9 +223,10 @@ void *tlsf_cache_alloc_aligned(struct tlsf_cache *restrict cache, size_t size, s
 
 static TLSF_OUTLINE enum tlsf_status free_missed(struct tlsf_cache *cache, void *ptr)
 {
-	struct tlsf_cache_group group = group_of(catch_up(cache));
+	struct tlsf_cache_group group;
 	enum tlsf_status status;
 
+	set_group(&group, catch_up(cache));
 	status = tlsf_cache_overflow(cache, &group, cache->heap, tlsf_block_of(ptr));
 	return cache->broken ? (enum tlsf_status)catch_up(cache)->damage : status;
 }

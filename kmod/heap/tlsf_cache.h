@@ -357,6 +357,13 @@ static TLSF_INLINE bool tlsf_cache_join(struct tlsf_cache *cache, tlsf_off_t sta
 	return true;
 }
 
+/* By field, as an assignment may become a call to memcpy(). */
+static TLSF_INLINE void tlsf_copy_run(struct tlsf_run *to, const struct tlsf_run *from)
+{
+	to->start = from->start;
+	to->end = from->end;
+}
+
 /* Makes that block the open run, if there is a place for the one before. */
 static TLSF_INLINE bool tlsf_cache_start_run(struct tlsf_cache *cache, tlsf_off_t start,
 					     tlsf_off_t end)
@@ -366,7 +373,7 @@ static TLSF_INLINE bool tlsf_cache_start_run(struct tlsf_cache *cache, tlsf_off_
 
 		if (nr >= TLSF_CACHE_RUNS)
 			return false;
-		TLSF_ELEMENT(cache->run, nr) = cache->open;
+		tlsf_copy_run(&TLSF_ELEMENT(cache->run, nr), &cache->open);
 		cache->nr_runs = (uint8_t)(nr + 1);
 	}
 	tlsf_store_alone(cache->open.start, (tlsf_link_t)start);
@@ -398,53 +405,53 @@ struct tlsf_freed {
 	tlsf_off_t at;
 };
 
-/* A port does this before any barrier, which would have the heap's fields read again. */
-static TLSF_INLINE struct tlsf_freed tlsf_freed(const struct tlsf_heap *heap, const void *ptr,
-						size_t size)
-{
-	return (struct tlsf_freed){ ptr, size, tlsf_keyed(heap, size), tlsf_offset_of(heap, ptr) };
-}
+/*
+ * A port does this before any barrier, which would have the heap's fields read again. It is a
+ * macro and gives a pointer, as some compilers call memcpy() to pass or return a structure.
+ */
+#define tlsf_freed(heap, ptr, size) \
+	(&(struct tlsf_freed){ ptr, size, tlsf_keyed(heap, size), tlsf_offset_of(heap, ptr) })
 
 /* Blocks of a run keep their headers, as a walk may be among them. */
-static TLSF_INLINE bool tlsf_cache_stream(struct tlsf_cache *cache, struct tlsf_freed freed,
+static TLSF_INLINE bool tlsf_cache_stream(struct tlsf_cache *cache, const struct tlsf_freed *freed,
 					  bool may_start)
 {
-	tlsf_off_t end = tlsf_after(freed.at, freed.size);
+	tlsf_off_t end = tlsf_after(freed->at, freed->size);
 
 	if (cache->room < cache->floor)
 		return false;
-	if (!tlsf_cache_join(cache, freed.at, end) &&
-	    !(may_start && tlsf_cache_start_run(cache, freed.at, end)))
+	if (!tlsf_cache_join(cache, freed->at, end) &&
+	    !(may_start && tlsf_cache_start_run(cache, freed->at, end)))
 		return false;
-	tlsf_write_cached(tlsf_block_of(freed.ptr), freed.keyed, 0);
+	tlsf_write_cached(tlsf_block_of(freed->ptr), freed->keyed, 0);
 	return true;
 }
 
 /* Without @may_start it starts no run, which spares a port's fast path some registers. */
-static TLSF_INLINE bool __tlsf_cache_put(struct tlsf_cache *cache, struct tlsf_freed freed,
+static TLSF_INLINE bool __tlsf_cache_put(struct tlsf_cache *cache, const struct tlsf_freed *freed,
 					 bool may_start)
 {
-	if (!tlsf_cache_keeps(cache, freed.size))
+	if (!tlsf_cache_keeps(cache, freed->size))
 		return false;
 	/* Subtracting first, and undoing that if need be, makes the test free. */
-	cache->room -= (ptrdiff_t)freed.size;
+	cache->room -= (ptrdiff_t)freed->size;
 	if (tlsf_likely(cache->room >= 0)) {
-		uint8_t bin = tlsf_bin_of(freed.size);
+		uint8_t bin = tlsf_bin_of(freed->size);
 		tlsf_link_t next = cache->bin[bin];
 
-		cache->bin[bin] = (tlsf_link_t)freed.at;
-		tlsf_write_cached(tlsf_block_of(freed.ptr), freed.keyed, next);
+		cache->bin[bin] = (tlsf_link_t)freed->at;
+		tlsf_write_cached(tlsf_block_of(freed->ptr), freed->keyed, next);
 		return true;
 	}
 	tlsf_opaque();
 	if (tlsf_cache_stream(cache, freed, may_start))
 		return true;
-	cache->room += (ptrdiff_t)freed.size;
+	cache->room += (ptrdiff_t)freed->size;
 	return false;
 }
 
 /* Frees a block of any size to the cache, if there is room. */
-static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, struct tlsf_freed freed)
+static TLSF_INLINE bool tlsf_cache_put(struct tlsf_cache *cache, const struct tlsf_freed *freed)
 {
 	return __tlsf_cache_put(cache, freed, true);
 }

@@ -74,8 +74,9 @@ static void the_cpus_that_use_an_arena_share_its_allowance(struct kunit *test)
 
 	arena_pin(test, 0);
 	KUNIT_EXPECT_TRUE(test, cache_holds(arena, 80));
-	ARENA_EVENTUALLY(test, (arena_pin(test, 0), cache_holds(arena, 40)) &&
-				       (arena_pin(test, 1), cache_holds(arena, 40)));
+	ARENA_EVENTUALLY(test,
+			 (arena_pin(test, 0), cache_holds(arena, 40)) &&
+			 (arena_pin(test, 1), cache_holds(arena, 40)));
 	KUNIT_EXPECT_LE(test, arena_stats(arena).cached, SZ_1M / 16);
 	/* CPU 0 has left, so its share passes on. */
 	ARENA_EVENTUALLY(test, cache_holds(arena, 80));

@@ -115,8 +115,8 @@ static void devices_whose_names_are_alike_each_get_an_arena(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, remove_device, dev), 0);
 		KUNIT_EXPECT_NOT_ERR_OR_NULL(test, devm_tlsf_arena_create(dev, &config));
 	}
-	KUNIT_EXPECT_TRUE(test, name_is_taken("kunit_0") && name_is_taken("kunit_0:2") &&
-					name_is_taken("kunit_0:3"));
+	KUNIT_EXPECT_TRUE(test, name_is_taken("kunit_0") && name_is_taken("kunit_0:2"));
+	KUNIT_EXPECT_TRUE(test, name_is_taken("kunit_0:3"));
 }
 
 static void reset_drops_every_block(struct kunit *test)

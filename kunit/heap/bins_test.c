@@ -55,12 +55,12 @@ static struct tlsf_block *port_alloc(struct port *port, size_t nr, size_t size, 
 
 static void port_free(struct port *port, size_t nr, struct tlsf_block *block)
 {
-	struct tlsf_freed freed = tlsf_freed(port->heap, tlsf_payload(block), tlsf_size(block));
+	struct tlsf_freed *freed = tlsf_freed(port->heap, tlsf_payload(block), tlsf_size(block));
 	struct tlsf_cache *cache = &port->cache[nr];
 
-	KUNIT_ASSERT_TRUE(port->test, tlsf_is_sole(port->heap, freed.ptr, &freed.size));
-	port->live -= freed.size;
-	if (!tlsf_may_cache(port->heap, block, freed.size)) {
+	KUNIT_ASSERT_TRUE(port->test, tlsf_is_sole(port->heap, freed->ptr, &freed->size));
+	port->live -= freed->size;
+	if (!tlsf_may_cache(port->heap, block, freed->size)) {
 		ASSERT_OK(port->test, tlsf_block_free(port->heap, block));
 	} else if (!tlsf_cache_put(cache, freed)) {
 		port->locks++;
@@ -398,7 +398,7 @@ static void a_fast_path_starts_no_run(struct kunit *test)
 {
 	struct port *port = streaming_port(test);
 	u8 *ptr = heap_alloc(test, 100);
-	struct tlsf_freed freed = tlsf_freed(port->heap, ptr, TLSF_BLOCK_SIZE(100));
+	struct tlsf_freed *freed = tlsf_freed(port->heap, ptr, TLSF_BLOCK_SIZE(100));
 
 	port_alloc(port, 1, 100, 1);
 	port_alloc(port, 1, 100, 1);
