@@ -167,9 +167,10 @@ static int grow_by_missed(struct tlsf_arena *arena, size_t wanted)
 	size_t missed = atomic_long_xchg(&arena->shortage.missed, 0);
 	size_t had = READ_ONCE(arena->shortage.own_bytes);
 	size_t base = max3(had, wanted, tlsf_to_heap(arena, TLSF_MISSED_BASE));
+	size_t most = size_add(had, size_mul(base, TLSF_MISSED_FACTOR));
 
-	missed = min(size_add(missed, missed / 4), size_mul(base, TLSF_MISSED_FACTOR));
-	return grow_to(arena, size_add(had, missed), wanted) ?: tlsf_grow(arena, wanted);
+	return grow_to(arena, min(tlsf_capacity_for(size_add(had, missed)), most), wanted) ?:
+	       tlsf_grow(arena, wanted);
 }
 
 static int serve_failed_requests(struct tlsf_arena *arena)

@@ -561,6 +561,12 @@ static inline size_t tlsf_ceiling(const struct tlsf_limits *limits)
 	return max(limits->size, limits->max_size);
 }
 
+/* A quarter on top keeps a load clear of the default reserve, which would grow the arena again. */
+static inline size_t tlsf_capacity_for(size_t load)
+{
+	return size_add(load, load / 4);
+}
+
 /* shrink.c */
 #define TLSF_SHRINK_INTERVAL HZ
 

@@ -24,12 +24,6 @@ static size_t above_floor(const struct tlsf_arena *arena)
 	return own - min(own, READ_ONCE(arena->regions.limits.size));
 }
 
-/* A quarter on top keeps a load clear of the default reserve, which would grow the arena again. */
-static size_t capacity_for(size_t peak)
-{
-	return size_add(peak, peak / 4);
-}
-
 /* The oldest regions make up the floor: gives the newest of them, or the list's head. */
 static const struct list_head *floor_end(struct tlsf_arena *arena)
 {
@@ -124,7 +118,7 @@ static void age_memory(struct tlsf_demand *demand, size_t peak)
 	demand->period_peak = max(demand->period_peak, peak);
 	if (!demand->kept || time_before(jiffies, demand->period_end))
 		return;
-	need = capacity_for(demand->period_peak);
+	need = tlsf_capacity_for(demand->period_peak);
 	if (demand->period_peak >= demand->level / 8 * 7)
 		need = max(need, demand->too_small + 1);
 	demand->kept = min(demand->kept, need);
@@ -209,7 +203,7 @@ bool tlsf_shrink_idle(struct tlsf_arena *arena)
 		tlsf_caches_flush_idle(arena);
 	guard(tlsf_noio)(&arena->regions.lock);
 	live = sample(arena);
-	need = max(capacity_for(max(demand->peaks[0], demand->peaks[1])), demand->kept);
+	need = max(tlsf_capacity_for(max(demand->peaks[0], demand->peaks[1])), demand->kept);
 	pace_caches(arena, live, shrink(arena, need, true));
 	if (!above_floor(arena))
 		forget_load(demand);
@@ -233,7 +227,7 @@ static size_t busy_capacity(const struct tlsf_arena *arena)
 {
 	const struct tlsf_demand *demand = &arena->demand;
 	/* Counting reads these without the lock, as it only estimates. */
-	size_t busy = capacity_for(data_race(min(demand->peaks[0], demand->peaks[1])));
+	size_t busy = tlsf_capacity_for(data_race(min(demand->peaks[0], demand->peaks[1])));
 	size_t kept = READ_ONCE(demand->kept);
 
 	return kept > busy && tlsf_backing_affordable(arena) ? kept : busy;

@@ -117,12 +117,11 @@ static void large_burst(struct trial *trial)
 	TRIAL_HOLDS(trial, !burst(trial->arena, 500, 8000));
 }
 
-/* The test streams clean pages meanwhile. */
+/* The test streams clean pages meanwhile. Regions that the burst does not need may still go. */
 static void burst_under_reclaim(struct trial *trial)
 {
 	TRIAL_HOLDS(trial, rounds_to_learn(trial, 500, 8000) <= 4);
 	for_a_shrink(trial, large_burst);
-	TRIAL_HOLDS(trial, !trial_stats(trial).shrinks);
 }
 
 static void use_the_reserve_at_once(struct trial *trial)
