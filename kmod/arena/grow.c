@@ -168,9 +168,9 @@ static int grow_by_missed(struct tlsf_arena *arena, size_t wanted)
 	size_t had = READ_ONCE(arena->shortage.own_bytes);
 	size_t base = max3(had, wanted, tlsf_to_heap(arena, TLSF_MISSED_BASE));
 	size_t most = size_add(had, size_mul(base, TLSF_MISSED_FACTOR));
+	size_t target = min(tlsf_capacity_for(arena, size_add(had, missed)), most);
 
-	return grow_to(arena, min(tlsf_capacity_for(size_add(had, missed)), most), wanted) ?:
-	       tlsf_grow(arena, wanted);
+	return grow_to(arena, target, wanted) ?: tlsf_grow(arena, wanted);
 }
 
 static int serve_failed_requests(struct tlsf_arena *arena)

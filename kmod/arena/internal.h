@@ -561,10 +561,13 @@ static inline size_t tlsf_ceiling(const struct tlsf_limits *limits)
 	return max(limits->size, limits->max_size);
 }
 
-/* A quarter on top keeps a load clear of the default reserve, which would grow the arena again. */
-static inline size_t tlsf_capacity_for(size_t load)
+/*
+ * A quarter on top keeps a load clear of the default reserve, which would grow the arena again.
+ * Another allows for what the caches of other CPUs may come to hold.
+ */
+static inline size_t tlsf_capacity_for(const struct tlsf_arena *arena, size_t load)
 {
-	return size_add(load, load / 4);
+	return size_add(load, arena->cpu ? load / 2 : load / 4);
 }
 
 /* shrink.c */

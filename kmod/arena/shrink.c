@@ -111,14 +111,15 @@ void tlsf_remember_failure(struct tlsf_arena *arena, size_t too_small, size_t le
  * What is kept falls to what each period has needed. A load that failed for want of a large
  * block needs more than its bytes show, so it never gets the capacity that failed again.
  */
-static void age_memory(struct tlsf_demand *demand, size_t peak)
+static void age_memory(struct tlsf_arena *arena, size_t peak)
 {
+	struct tlsf_demand *demand = &arena->demand;
 	size_t need;
 
 	demand->period_peak = max(demand->period_peak, peak);
 	if (!demand->kept || time_before(jiffies, demand->period_end))
 		return;
-	need = tlsf_capacity_for(demand->period_peak);
+	need = tlsf_capacity_for(arena, demand->period_peak);
 	if (demand->period_peak >= demand->level / 8 * 7)
 		need = max(need, demand->too_small + 1);
 	demand->kept = min(demand->kept, need);
@@ -140,7 +141,7 @@ static size_t sample(struct tlsf_arena *arena)
 	demand->peaks[1] = demand->peaks[0];
 	demand->peaks[0] = peak;
 	demand->cached = cached_bytes(arena);
-	age_memory(demand, peak);
+	age_memory(arena, peak);
 	return peak - min(peak, max(cached, demand->cached));
 }
 
@@ -203,7 +204,7 @@ bool tlsf_shrink_idle(struct tlsf_arena *arena)
 		tlsf_caches_flush_idle(arena);
 	guard(tlsf_noio)(&arena->regions.lock);
 	live = sample(arena);
-	need = max(tlsf_capacity_for(max(demand->peaks[0], demand->peaks[1])), demand->kept);
+	need = max(tlsf_capacity_for(arena, max(demand->peaks[0], demand->peaks[1])), demand->kept);
 	pace_caches(arena, live, shrink(arena, need, true));
 	if (!above_floor(arena))
 		forget_load(demand);
@@ -227,7 +228,7 @@ static size_t busy_capacity(const struct tlsf_arena *arena)
 {
 	const struct tlsf_demand *demand = &arena->demand;
 	/* Counting reads these without the lock, as it only estimates. */
-	size_t busy = tlsf_capacity_for(data_race(min(demand->peaks[0], demand->peaks[1])));
+	size_t busy = tlsf_capacity_for(arena, data_race(min(demand->peaks[0], demand->peaks[1])));
 	size_t kept = READ_ONCE(demand->kept);
 
 	return kept > busy && tlsf_backing_affordable(arena) ? kept : busy;

@@ -74,17 +74,20 @@ static size_t part_of(size_t whole, unsigned int parts)
 	return part;
 }
 
-/* A heap that grows does so for what its caches hold too, so they follow its capacity. */
+/*
+ * A heap that grows does so for what its caches hold too, so they follow its capacity. That
+ * bounds their sum: an idle cache keeps the larger share that it had when there were fewer.
+ */
 void tlsf_cache_group_update(struct tlsf_cache_group *group, const struct tlsf_heap *heap)
 {
 	unsigned int users = group->users ?: 1;
-	size_t wanted = part_of(heap->capacity / 4, users) + TLSF_SHARE_AHEAD, share;
+	size_t most = group->paused ? 0 : TLSF_AT_LEAST(group->ceiling, heap->capacity) / 16;
+	size_t wanted = heap->capacity / 4 + users * TLSF_SHARE_AHEAD;
 
-	group->allowance = group->paused ? 0 : TLSF_AT_LEAST(group->ceiling, heap->capacity) / 16;
-	if (group->exact && group->allowance < TLSF_EXACT_ALLOWANCE)
-		group->allowance = 0;
-	share = part_of(group->allowance - group->allowance / 16, users);
-	group->share = at_most(at_most(share, wanted), TLSF_CACHE_LIMIT);
+	if (group->exact && most < TLSF_EXACT_ALLOWANCE)
+		most = 0;
+	group->allowance = at_most(most, wanted + wanted / 8);
+	group->share = at_most(part_of(at_most(most - most / 16, wanted), users), TLSF_CACHE_LIMIT);
 }
 
 /* The most that the cache may hold, and what it may still take: negative if it holds more. */

@@ -67,6 +67,23 @@ static bool cache_holds(struct tlsf_arena *arena, size_t count)
 	return false;
 }
 
+/* A request that may not sleep cannot reach what other CPUs have cached. */
+static void a_cpu_that_comes_late_adds_little_to_what_is_cached(struct kunit *test)
+{
+	struct tlsf_arena *arena = arena_new(test, .size = SZ_2M, .max_size = SZ_1G);
+	struct arena_chain chains[2] = {};
+
+	for (int cpu = 0; cpu < 2; cpu++) {
+		arena_pin(test, 0);
+		arena_fill(arena, &chains[cpu], 90, 8000, GFP_KERNEL);
+	}
+	for (int cpu = 0; cpu < 2; cpu++) {
+		arena_pin(test, cpu);
+		arena_empty(arena, &chains[cpu]);
+	}
+	KUNIT_EXPECT_LE(test, arena_stats(arena).cached, SZ_2M / 3);
+}
+
 /* The allowance is 128 such blocks. */
 static void the_cpus_that_use_an_arena_share_its_allowance(struct kunit *test)
 {
@@ -198,6 +215,7 @@ static void reset_empties_every_cache(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(a_hit_takes_no_lock),
 	KUNIT_CASE(all_caches_hold_a_sixteenth_at_most),
+	KUNIT_CASE(a_cpu_that_comes_late_adds_little_to_what_is_cached),
 	KUNIT_CASE(the_cpus_that_use_an_arena_share_its_allowance),
 	KUNIT_CASE(a_growing_arena_caches_by_its_ceiling),
 	KUNIT_CASE(a_cache_stands_down_when_free_space_runs_low),
