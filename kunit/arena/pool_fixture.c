@@ -7,15 +7,11 @@
 
 #include "pool_fixture.h"
 
-const void *pool_kind_gen_params(const void *prev, char *description)
-{
-	struct kunit each = { .param_value = prev };
-
-	do {
-		each.param_value = arena_kind_gen_params(each.param_value, description);
-	} while (each.param_value && arena_kind(&each) & (TLSF_ARENA_ZERO | TLSF_ARENA_DMA));
-	return each.param_value;
-}
+const struct arena_kind pool_kinds[] = {
+	{ "plain", 0 },
+	{ "strict", TLSF_ARENA_STRICT },
+	{ "debug", TLSF_ARENA_DEBUG },
+};
 
 static void end_pool(void *pool)
 {

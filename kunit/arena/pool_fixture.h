@@ -29,8 +29,11 @@ struct tlsf_stats pool_stats(struct tlsf_pool *pool);
 struct tlsf_range pool_range(struct kunit *test, struct tlsf_pool *pool, size_t size, size_t align,
 			     gfp_t gfp);
 
+extern const struct arena_kind pool_kinds[3];
+
+__maybe_unused KUNIT_ARRAY_PARAM_DESC(pool_kind, pool_kinds, name);
+
 /* Runs a case on each kind of pool, whose flags arena_kind() gives. */
-const void *pool_kind_gen_params(const void *prev, char *description);
 #define POOL_CASE_EACH_KIND(name) KUNIT_CASE_PARAM(name, pool_kind_gen_params)
 
 #endif /* POOL_TEST_H */
