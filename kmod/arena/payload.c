@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <linux/dma-mapping.h>
+#include <linux/hash.h>
 #include <linux/jiffies.h>
 #include <linux/kmemleak.h>
 #include <linux/poison.h>
@@ -69,10 +70,15 @@ static struct tlsf_owner *owner_of(const struct tlsf_block *block)
 	return tlsf_payload(block) + tlsf_payload_size(block) - sizeof(struct tlsf_owner);
 }
 
-/* It leaves out the caller, so that one store can clear that. */
-static u32 owner_seal(const struct tlsf_block *block, u32 size, unsigned long born)
+/* The low byte is for the caller alone, and does not count once one store has cleared that. */
+static u32 owner_seal(const struct tlsf_block *block, const struct tlsf_owner *owner)
 {
-	return ~((unsigned long)block + 3 * size + 7 * born + upper_32_bits(born));
+	u32 seal = hash_long((unsigned long)block ^ owner->born, 32);
+
+	seal = hash_32(seal + owner->size, 24) << 8;
+	for (unsigned long caller = owner->caller; caller; caller >>= 8)
+		seal ^= caller & 0xff;
+	return seal;
 }
 
 /* False if the record is overwritten, or a walk has met it half written. */
@@ -81,7 +87,7 @@ static __no_sanitize_address bool read_owner(const struct tlsf_block *block,
 {
 	/* The seal tells whether the copy is whole. */
 	*owner = data_race(*owner_of(block));
-	return owner->seal == owner_seal(block, owner->size, owner->born);
+	return !((owner->seal ^ owner_seal(block, owner)) >> (owner->caller ? 0 : 8));
 }
 
 /* As read_owner(), for a caller that goes by the size. */
@@ -95,10 +101,11 @@ static bool read_sized_owner(const struct tlsf_block *block, struct tlsf_owner *
 __no_sanitize_address void tlsf_write_owner(struct tlsf_block *block, unsigned long caller)
 {
 	struct tlsf_owner *owner = owner_of(block);
+	struct tlsf_owner record = { jiffies, caller, owner->size };
 
 	owner->caller = caller;
-	owner->born = jiffies;
-	owner->seal = owner_seal(block, owner->size, owner->born);
+	owner->born = record.born;
+	owner->seal = owner_seal(block, &record);
 }
 
 void tlsf_read_owner(const struct tlsf_block *block, struct tlsf_extent *extent)
