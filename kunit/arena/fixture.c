@@ -3,6 +3,7 @@
 #include <kunit/resource.h>
 #include <kunit/test-bug.h>
 #include <linux/fs.h>
+#include <linux/fs_struct.h>
 #include <linux/module.h>
 #include <linux/random.h>
 #include <linux/vmalloc.h>
@@ -114,9 +115,23 @@ void arena_pin(struct kunit *test, unsigned int cpu)
 	KUNIT_ASSERT_EQ(test, set_cpus_allowed_ptr(current, cpumask_of(cpu)), 0);
 }
 
+/* On the latest kernels, a kernel thread sees no files unless it asks to. */
+#ifndef scoped_with_init_fs
+#define scoped_with_init_fs()
+#endif
+
+struct file *arena_open(const char *path, int flags)
+{
+	struct file *file;
+
+	scoped_with_init_fs()
+		file = filp_open(path, flags, 0);
+	return file;
+}
+
 int arena_try_write_file(const char *path, const char *text)
 {
-	struct file *file = filp_open(path, O_WRONLY, 0);
+	struct file *file = arena_open(path, O_WRONLY);
 	loff_t position = 0;
 	ssize_t written;
 

@@ -80,6 +80,9 @@ void arena_write_file(struct kunit *test, const char *path, const char *text);
 /* Frees what arena_memory() gave, before the case ends. */
 void arena_free_memory(struct kunit *test, void *mem);
 
+/* As filp_open(). */
+struct file *arena_open(const char *path, int flags);
+
 /* As arena_write_file(), but returns 0 or -errno. */
 int arena_try_write_file(const char *path, const char *text);
 

@@ -65,7 +65,7 @@ static void a_reader_waits_for_the_last_failure_without_the_lock(struct kunit *t
 
 	meeting->arena = arena_new(test, .size = SZ_4K);
 	arena_pin(test, 1);
-	meeting->summary = filp_open("/sys/kernel/debug/tlsf/summary", O_RDONLY, 0);
+	meeting->summary = arena_open("/sys/kernel/debug/tlsf/summary", O_RDONLY);
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, meeting->summary);
 	KUNIT_ASSERT_EQ(test, kunit_add_action_or_reset(test, close_file, meeting->summary), 0);
 	arena_tick(test, look_for_reader, meeting);

@@ -197,8 +197,8 @@ static void an_arena_grows_during_a_walk(struct kunit *test)
 	struct tlsf_arena *arena = arena_new(test, .name = "kunit-walked", .size = SZ_64K,
 					     .max_size = SZ_1M);
 	struct pause *pause = start_pause(test, arena, "&arena->lock", grow);
-	struct file *file = filp_open("/sys/kernel/debug/tlsf/arenas/kunit-walked/classes",
-				      O_RDONLY, 0);
+	struct file *file =
+		arena_open("/sys/kernel/debug/tlsf/arenas/kunit-walked/classes", O_RDONLY);
 
 	end_pause(test, pause);
 	KUNIT_EXPECT_NOT_NULL(test, pause->job.block);
