@@ -81,8 +81,9 @@ static void deliver(struct work_struct *work)
 	struct tlsf_arena *arena = container_of(work, struct tlsf_arena, work.events.work);
 
 	start_job(arena, TLSF_JOB_EVENTS);
+	/* An event during the delivery has queued it with no delay. */
 	if (tlsf_deliver(arena))
-		queue_delayed_work(queue, &arena->work.events, TLSF_EVENT_INTERVAL);
+		mod_delayed_work(queue, &arena->work.events, TLSF_EVENT_INTERVAL);
 	if (READ_ONCE(arena->shortage.blocked))
 		kthread_queue_delayed_work(&refill_worker, &arena->work.refill, 0);
 	if (tlsf_arena_frozen(arena))
