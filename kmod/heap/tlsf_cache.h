@@ -104,7 +104,7 @@ static TLSF_INLINE uint8_t tlsf_bin_of(size_t size)
 
 	/* A caller that has told the exact sizes apart needs no table for them. */
 	if (__builtin_constant_p(grains <= TLSF_EXACT_GRAINS) && grains <= TLSF_EXACT_GRAINS)
-		return (uint8_t)grains;
+		return (uint8_t)(grains & 0xff);	/* sparse looks at dead code too */
 	if (tlsf_likely(size <= TLSF_COMMON_BLOCK))
 		return tlsf_bins[grains];
 	return (uint8_t)TLSF_MIXED_BIN(grains, tlsf_shift(tlsf_top_bit(grains - 1)));
