@@ -241,7 +241,9 @@ static bool settles(struct soak_arena *sa, struct tlsf_stats *stats)
 		if (trim)
 			tlsf_arena_trim(sa->arena);
 		tlsf_arena_stats(sa->arena, stats);
-		if (stats->capacity == sa->config.size && !stats->used && !stats->garbage)
+		/* A shrink is counted just after its region has gone. */
+		if (stats->capacity == sa->config.size && !stats->used && !stats->garbage &&
+		    stats->grows + !!sa->config.size == stats->shrinks + stats->regions)
 			return true;
 		msleep(100);
 	}
@@ -264,8 +266,7 @@ static bool adds_up(struct soak_arena *sa)
 		stats.shrinks, stats.capacity, stats.used);
 	return settled && !tlsf_arena_verify(sa->arena) && !stats.misuses &&
 	       stats.allocs == stats.frees && stats.failures == failures &&
-	       stats.allocs >= allocs && stats.allocs <= allocs + moves &&
-	       stats.grows == stats.shrinks;
+	       stats.allocs >= allocs && stats.allocs <= allocs + moves;
 }
 
 static int soak(void)
