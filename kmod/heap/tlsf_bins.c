@@ -149,7 +149,7 @@ static TLSF_INLINE void renew_claim(struct tlsf_cache *cache, const struct tlsf_
 
 static TLSF_INLINE int effort_for(const struct tlsf_cache_group *group, int effort)
 {
-	return effort - group->exact * TLSF_EXACT_EFFORT;
+	return group->exact ? effort - TLSF_EXACT_EFFORT : effort;
 }
 
 /* What freeing @block will cost, which goes by the neighbours that it merges with. */
