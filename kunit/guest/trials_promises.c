@@ -247,12 +247,18 @@ static void trim(struct trial *trial)
 	tlsf_arena_trim(trial->arena);
 }
 
-/* Each region that it has grown keeps a block for good. */
+/*
+ * Each region that it has grown keeps a block for good. A CPU's first call and growth may
+ * interrupt, so the first comes early, and any hole holds the reserve.
+ */
 static void leave_an_isolated_cpu_alone(struct trial *trial)
 {
 	void **chain = NULL;
 
 	memset(churned, 0, sizeof(churned));
+	move_to(ISOLATED_CPU);
+	tlsf_free(trial->arena, tlsf_alloc(trial->arena, 100, GFP_ATOMIC));
+	move_to(1);
 	for (int i = 0; i < 60; i++) {
 		add_to_chain(trial->arena, &chain, 1, 60000, GFP_KERNEL);
 		TRIAL_HOLDS(trial, tlsf_alloc(trial->arena, 60000 / 6, GFP_KERNEL));
@@ -365,7 +371,7 @@ struct trial trials_of_promises[] = {
 	{ { "rcu-fixed", SZ_512K }, outrun_grace_periods },
 	{ { "nmi-storm", SZ_4M, .flags = TLSF_ARENA_STRICT, .nmi_reserve = 4 * 224 },
 	  lose_no_record },
-	{ { "isolated", SZ_256K, SZ_16M }, leave_an_isolated_cpu_alone },
+	{ { "isolated", SZ_256K, SZ_16M, SZ_8K }, leave_an_isolated_cpu_alone },
 	{ { "isolated-full", SZ_64K }, fail_quietly },
 	{ { "polling", SZ_256K, SZ_16M }, grow_under_a_polling_task },
 	{}
