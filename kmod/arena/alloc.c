@@ -256,7 +256,7 @@ static noinline void *finish(struct tlsf_arena *arena, struct tlsf_block *tried,
 	struct tlsf_request request = { size, align, gfp | arena->gfp, caller };
 	struct tlsf_block *block = IS_ERR(tried) ? NULL : tried;
 
-	if (!block && (gfpflags_allow_blocking(gfp) || arena->nmi))
+	if (!block && tlsf_may_try_harder(arena, gfp))
 		block = tlsf_alloc_harder(arena, &request, IS_ERR(tried));
 	if (!block) {
 		tlsf_alloc_failed(arena, &request, IS_ERR(tried));
@@ -327,6 +327,7 @@ static __always_inline void *finish_fast(struct tlsf_arena *arena, struct tlsf_c
 static noinline notrace void *alloc_missed(struct tlsf_arena *arena, size_t size, gfp_t gfp,
 					   unsigned long caller, struct tlsf_cpu *cpu)
 {
+	tlsf_assume(cpu);
 	return finish_fast(arena, cpu, alloc_locked(arena, cpu, size, 0), size, 0, gfp, caller);
 }
 
@@ -334,9 +335,13 @@ static noinline notrace void *alloc_other(struct tlsf_arena *arena, size_t size,
 					  unsigned long caller, struct tlsf_cpu *cpu)
 {
 	struct tlsf_block *block;
+	u8 bin;
 
 	tlsf_assume(tlsf_is_common(size));
-	block = tlsf_cache_get_other(&cpu->cache, &arena->heap, tlsf_bin_for(size), size);
+	bin = tlsf_bin_for(size);
+	if (!cpu->cache.bin[bin])
+		return alloc_missed(arena, size, gfp, caller, cpu);
+	block = tlsf_cache_get_other(&cpu->cache, &arena->heap, bin, size);
 	if (!block)
 		return alloc_missed(arena, size, gfp, caller, cpu);
 	tlsf_assume(!IS_ERR(block));

@@ -11,6 +11,7 @@
 #define TLSF_FIRST_CACHES 4U
 
 struct tlsf_cpu tlsf_no_cache __ro_after_init = { .busy = 1 };
+const struct tlsf_cache_group tlsf_no_allowance;
 
 static struct kmem_cache *cpu_slab;
 
@@ -200,42 +201,6 @@ void __tlsf_cpu_attach(struct tlsf_arena *arena)
 	set_counted(arena, cpu, true);
 	tlsf_cache_claim(&cpu->cache, &arena->caches.group, &arena->heap);
 	WRITE_ONCE(slot->active, cpu);
-}
-
-/* A free may have found the cache open just before the arena closed. */
-static const struct tlsf_cache_group *group_of(const struct tlsf_arena *arena)
-{
-	static const struct tlsf_cache_group closed;
-
-	lockdep_assert_held(&arena->lock);
-	return likely(arena->paths.caching) ? &arena->caches.group : &closed;
-}
-
-/* A cache that may hold nothing steps aside, so that calls cost what a strict arena's do. */
-static void detach_if_closed(struct tlsf_arena *arena, const struct tlsf_cpu *cpu)
-{
-	if (unlikely(!cpu->cache.claim))
-		detach(arena, smp_processor_id());
-}
-
-struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t request,
-				   size_t align)
-{
-	struct tlsf_block *block;
-
-	block = tlsf_cache_refill(&cpu->cache, group_of(arena), &arena->heap, request, align);
-	detach_if_closed(arena, cpu);
-	return block;
-}
-
-enum tlsf_status tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
-				   struct tlsf_block *block)
-{
-	enum tlsf_status status;
-
-	status = tlsf_cache_overflow(&cpu->cache, group_of(arena), &arena->heap, block);
-	detach_if_closed(arena, cpu);
-	return status;
 }
 
 /* A sleeping caller's access to the cache of CPU @nr. */

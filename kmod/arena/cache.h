@@ -37,6 +37,7 @@ struct tlsf_cpu_slot {
 };
 
 extern struct tlsf_cpu tlsf_no_cache;
+extern const struct tlsf_cache_group tlsf_no_allowance;
 
 /* This CPU's cache, for tlsf_cpu_put(), or NULL if it is busy or detached. */
 static __always_inline struct tlsf_cpu *tlsf_cpu_get(struct tlsf_arena *arena)
@@ -87,11 +88,43 @@ static __always_inline bool tlsf_cpu_free(struct tlsf_cpu *cpu, const struct tls
 	return true;
 }
 
-/* The slow steps, for a CPU that holds both its cache and the arena's lock. */
-struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t request,
-				   size_t align);
-enum tlsf_status tlsf_cpu_overflow(struct tlsf_arena *arena, struct tlsf_cpu *cpu,
-				   struct tlsf_block *block);
+/* A free may have found the cache open just before the arena closed. */
+static __always_inline const struct tlsf_cache_group *tlsf_group_of(const struct tlsf_arena *arena)
+{
+	lockdep_assert_held(&arena->lock);
+	return likely(arena->paths.caching) ? &arena->caches.group : &tlsf_no_allowance;
+}
+
+/* A cache that may hold nothing steps aside, so that calls cost what a strict arena's do. */
+static __always_inline void tlsf_cpu_detach_if_closed(struct tlsf_arena *arena,
+						      const struct tlsf_cpu *cpu)
+{
+	if (unlikely(!cpu->cache.claim))
+		this_cpu_write(arena->cpu->active, &tlsf_no_cache);
+}
+
+/* The two slow steps, for a CPU that holds both its cache and the arena's lock. */
+static __always_inline struct tlsf_block *tlsf_cpu_refill(struct tlsf_arena *arena,
+							  struct tlsf_cpu *cpu, size_t request,
+							  size_t align)
+{
+	struct tlsf_block *block;
+
+	block = tlsf_cache_refill(&cpu->cache, tlsf_group_of(arena), &arena->heap, request, align);
+	tlsf_cpu_detach_if_closed(arena, cpu);
+	return block;
+}
+
+static __always_inline enum tlsf_status tlsf_cpu_overflow(struct tlsf_arena *arena,
+							  struct tlsf_cpu *cpu,
+							  struct tlsf_block *block)
+{
+	enum tlsf_status status;
+
+	status = tlsf_cache_overflow(&cpu->cache, tlsf_group_of(arena), &arena->heap, block);
+	tlsf_cpu_detach_if_closed(arena, cpu);
+	return status;
+}
 
 void __tlsf_cpu_attach(struct tlsf_arena *arena);
 

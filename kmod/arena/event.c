@@ -32,10 +32,10 @@ void tlsf_record_event(struct tlsf_arena *arena, enum tlsf_ev type, size_t size,
 	guard(preempt)();	/* readers spin while the sequence is odd */
 	sequence = atomic_read(&slot->sequence) & ~1;
 	if (atomic_try_cmpxchg(&slot->sequence, &sequence, sequence + 1)) {
-		slot->event.time_ns = ktime_get_mono_fast_ns();
 		slot->event.size = tlsf_to_user(arena, size);
 		slot->event.reason = reason;
 		slot->event.caller = caller;
+		slot->event.time_ns = ktime_get_mono_fast_ns();
 		atomic_set_release(&slot->sequence, sequence + 2);
 	}
 	atomic_inc_return(&slot->undelivered);	/* ordered after the event */

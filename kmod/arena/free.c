@@ -69,16 +69,32 @@ noinline void tlsf_free_to_heap(struct tlsf_arena *arena, struct tlsf_block *blo
 noinline notrace void tlsf_free_missed(struct tlsf_arena *arena, const void *ptr,
 				       struct tlsf_cpu *cpu, unsigned long caller)
 {
+	tlsf_assume(cpu);
 	free_locked(arena, cpu, tlsf_block_of(ptr), caller);
 	tlsf_cpu_put(cpu);
 }
 
-/* Goes on with a block that is too large for the inline path, or that would start a run. */
+/* Goes on with a block that may have to start a run. */
 static noinline notrace void free_other(struct tlsf_arena *arena, const void *ptr, size_t size,
 					struct tlsf_cpu *cpu, unsigned long caller)
 {
 	if (!tlsf_cpu_free(cpu, tlsf_freed(&arena->heap, ptr, size)))
 		return tlsf_free_missed(arena, ptr, cpu, caller);
+	tlsf_cpu_put(cpu);
+}
+
+/* Within an exported call @caller is 0, so that only a miss spends a register on it. */
+static __always_inline void free_fast(struct tlsf_arena *arena, const void *ptr, size_t size,
+				      unsigned long caller)
+{
+	struct tlsf_freed *freed = tlsf_freed(&arena->heap, ptr, size);
+	struct tlsf_cpu *cpu = tlsf_cpu_get(arena);
+
+	if (!cpu)
+		return tlsf_free_to_heap(arena, tlsf_block_of(ptr), caller ?: _RET_IP_);
+	if (!__tlsf_cache_put(&cpu->cache, freed, false))
+		return free_other(arena, ptr, size, cpu, caller ?: _RET_IP_);
+	cpu->frees++;
 	tlsf_cpu_put(cpu);
 }
 
@@ -160,31 +176,26 @@ noinline void tlsf_free_slow(struct tlsf_arena *arena, const void *ptr, size_t s
 static noinline notrace void free_large(struct tlsf_arena *arena, const void *ptr, size_t size,
 					unsigned long caller)
 {
-	struct tlsf_cpu *cpu = NULL;
-
+	tlsf_assume(caller);
 	if (tlsf_wipes(arena))
 		return tlsf_free_slow(arena, ptr, size, caller);
-	if (tlsf_path(arena, caching) && size <= TLSF_CACHE_MAX_BLOCK)
-		cpu = tlsf_cpu_get(arena);
-	if (!cpu)
+	if (!tlsf_path(arena, caching) || size > TLSF_CACHE_MAX_BLOCK)
 		return tlsf_free_to_heap(arena, tlsf_block_of(ptr), caller);
-	free_other(arena, ptr, size, cpu, caller);
+	free_fast(arena, ptr, size, caller);
 }
 
 /* For a block with an alignment, as all of a DMA arena's have; or one of the reserve, or misuse. */
 static noinline notrace void free_aligned(struct tlsf_arena *arena, const void *ptr,
 					  unsigned long caller)
 {
-	struct tlsf_cpu *cpu = NULL;
 	size_t size;
 
-	if (!TLSF_WATCHED && tlsf_path(arena, fast_block) && !trace_tlsf_free_enabled() &&
-	    tlsf_is_sole(&arena->heap, ptr, &size) &&
-	    tlsf_may_cache(&arena->heap, tlsf_block_of(ptr), size))
-		cpu = tlsf_cpu_get(arena);
-	if (!cpu)
+	tlsf_assume(caller);
+	if (TLSF_WATCHED || !tlsf_path(arena, fast_block) || trace_tlsf_free_enabled() ||
+	    !tlsf_is_sole(&arena->heap, ptr, &size) ||
+	    !tlsf_may_cache(&arena->heap, tlsf_block_of(ptr), size))
 		return tlsf_free_slow(arena, ptr, 0, caller);
-	free_other(arena, ptr, size, cpu, caller);
+	free_fast(arena, ptr, size, caller);
 }
 
 static void free_checked(struct tlsf_arena *arena, struct tlsf_block *block, unsigned long caller)
@@ -205,8 +216,6 @@ static void free_checked(struct tlsf_arena *arena, struct tlsf_block *block, uns
  */
 notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 {
-	struct tlsf_freed *freed;
-	struct tlsf_cpu *cpu;
 	size_t size;
 
 	if (!tlsf_is_plain(&arena->heap, ptr, &size))
@@ -216,14 +225,7 @@ notrace void tlsf_free(struct tlsf_arena *arena, const void *ptr)
 	if (unlikely(size > tlsf_path(arena, fast_block)))
 		return free_large(arena, ptr, size, _RET_IP_);
 	tlsf_assume(size <= TLSF_COMMON_BLOCK);
-	freed = tlsf_freed(&arena->heap, ptr, size);
-	cpu = tlsf_cpu_get(arena);
-	if (!cpu)
-		return tlsf_free_to_heap(arena, tlsf_block_of(ptr), _RET_IP_);
-	if (!__tlsf_cache_put(&cpu->cache, freed, false))
-		return free_other(arena, ptr, size, cpu, _RET_IP_);
-	cpu->frees++;
-	tlsf_cpu_put(cpu);
+	free_fast(arena, ptr, size, 0);
 }
 EXPORT_SYMBOL_GPL(tlsf_free);
 

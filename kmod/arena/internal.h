@@ -603,6 +603,12 @@ void tlsf_wait_for_garbage(struct tlsf_arena *arena);
 /* alloc.c */
 struct tlsf_request;
 
+/* Whether tlsf_alloc_harder() could help. */
+static inline bool tlsf_may_try_harder(const struct tlsf_arena *arena, gfp_t gfp)
+{
+	return gfpflags_allow_blocking(gfp) || arena->nmi;
+}
+
 void *tlsf_alloc_slow(struct tlsf_arena *arena, size_t size, gfp_t gfp, unsigned long caller,
 		      size_t align);
 struct tlsf_block *tlsf_alloc_locked(struct tlsf_arena *arena, struct tlsf_cpu *cpu, size_t payload,

@@ -112,8 +112,8 @@ static __always_inline void *move_to(struct tlsf_arena *arena, struct change *ch
 }
 
 /* Finds a larger block room in bounded time, trying nothing after @last. -EBUSY: no lock. */
-static int make_room(struct tlsf_arena *arena, struct change *change, enum tlsf_room last,
-		     struct tlsf_block **block)
+static __always_inline int make_room(struct tlsf_arena *arena, struct change *change,
+				     enum tlsf_room last, struct tlsf_block **block)
 {
 	enum tlsf_room room = TLSF_ROOM_NONE;
 
@@ -129,19 +129,27 @@ static int make_room(struct tlsf_arena *arena, struct change *change, enum tlsf_
 	return room;
 }
 
+/* After make_room() has failed, with the result @room. Returns as that does. */
+static noinline int make_room_harder(struct tlsf_arena *arena, struct change *change,
+				     enum tlsf_room last, struct tlsf_block **block, int room)
+{
+	*block = tlsf_alloc_harder(arena, &change->request, room == -EBUSY);
+	if (*block)
+		return TLSF_ROOM_ELSEWHERE;
+	if (!gfpflags_allow_blocking(change->request.gfp))
+		return room;
+	return make_room(arena, change, last, block);	/* after its flush */
+}
+
 static noinline void *grow(struct tlsf_arena *arena, struct change *change)
 {
 	enum tlsf_room last = tlsf_cannot_untrack() ? TLSF_ROOM_ELSEWHERE : TLSF_ROOM_BELOW;
 	struct tlsf_block *block;
 	int room = make_room(arena, change, last, &block);
 
-	if (room == TLSF_ROOM_NONE || room == -EBUSY) {
-		block = tlsf_alloc_harder(arena, &change->request, room == -EBUSY);
-		if (block)
-			room = TLSF_ROOM_ELSEWHERE;
-		else if (gfpflags_allow_blocking(change->request.gfp))
-			room = make_room(arena, change, last, &block);	/* after its flush */
-	}
+	if ((room == TLSF_ROOM_NONE || room == -EBUSY) &&
+	    tlsf_may_try_harder(arena, change->request.gfp))
+		room = make_room_harder(arena, change, last, &block, room);
 	switch (room) {
 	case TLSF_ROOM_HERE:
 		return stay(arena, change);
@@ -182,7 +190,12 @@ static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const st
 	cpu = tlsf_cpu_get(arena);
 	if (!cpu)
 		return NULL;
-	block = tlsf_cpu_alloc(arena, cpu, payload, change->request.align);
+	/* Looking deeper for an aligned block would make this the longest call of all. */
+	if (change->request.align > TLSF_GRAIN)
+		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, payload,
+					       change->request.align);
+	else
+		block = tlsf_cache_get(&cpu->cache, &arena->heap, payload);
 	tlsf_cpu_put(cpu);
 	return block;
 }

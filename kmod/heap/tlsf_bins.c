@@ -329,14 +329,25 @@ enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, const struct tlsf
 }
 
 /*
+ * The least hole for a chunk of up to @most bytes: smaller ones would soon bring the cache back.
+ * A cache that only allocates wants all of it, which another will then free as one run.
+ */
+static TLSF_INLINE size_t good_hole(const struct tlsf_cache *cache, const struct tlsf_heap *heap,
+				    size_t size, size_t most)
+{
+	if (cache->batch == TLSF_CHUNK_MAX && tlsf_has_block(heap, most))
+		return most;
+	return TLSF_AT_LEAST(at_most(most / 4, TLSF_GOOD_HOLE), size);
+}
+
+/*
  * Takes a chunk of up to @most bytes, and gives its last @size. The chunk is a multiple
- * of that, so a load of one size leaves no hole that it cannot use. Without @any_hole it
- * passes over holes that would soon bring the cache back.
+ * of that, so a load of one size leaves no hole that it cannot use.
  */
 static TLSF_INLINE struct tlsf_block *new_chunk(struct tlsf_cache *cache, struct tlsf_heap *heap,
 						size_t size, size_t most, bool any_hole)
 {
-	size_t least = any_hole ? size : TLSF_AT_LEAST(at_most(most / 4, TLSF_GOOD_HOLE), size);
+	size_t least = any_hole ? size : good_hole(cache, heap, size, most);
 	struct tlsf_block *chunk = tlsf_block_alloc_run(heap, size, least, most);
 
 	if (!chunk || tlsf_size(chunk) == size)
@@ -388,12 +399,15 @@ static TLSF_INLINE bool top_is_sealed(const struct tlsf_cache *cache, const stru
 /* The first bin above @bin that has a block, or 0. The array has room to look past the last. */
 static TLSF_INLINE uint8_t bin_above(const struct tlsf_cache *cache, uint8_t bin)
 {
-	for (bin++; bin <= LAST_BIN; bin += 8) {
-		if (eight_are_empty(cache->bin + bin))
+	uint8_t last = tlsf_bin_of(at_most(tlsf_cache_held(cache), TLSF_CACHE_MAX_BLOCK));
+	const tlsf_link_t *at = cache->bin + bin + 1;
+
+	for (; at <= cache->bin + last; at += 8) {
+		if (eight_are_empty(at))
 			continue;
-		while (!cache->bin[bin])
-			bin++;
-		return bin;
+		while (!*at)
+			at++;
+		return (uint8_t)(at - cache->bin);
 	}
 	return 0;
 }
@@ -428,13 +442,14 @@ struct tlsf_block *tlsf_cache_refill(struct tlsf_cache *cache, const struct tlsf
 	if (cache->streaming && cache->open.start && !--cache->streaming)
 		set_limit(cache, heap, limit_of(cache));
 	cache->allocs_seen = cache->allocs - 1;
-	renew_claim(cache, group, heap, 0);
 	size = tlsf_cache_new_size(cache, bin, request);
+	/* A call that may fail is the longest, so it leaves the claim to the next. */
 	if (tlsf_unlikely(!tlsf_has_block(heap, size + padding))) {
 		size = tlsf_size_for(request);
 		scavenge(cache, heap, size + padding);
-	} else if (!padding) {
-		block = alloc_with_chunk(cache, group, heap, size);
+	} else {
+		renew_claim(cache, group, heap, 0);
+		block = padding ? NULL : alloc_with_chunk(cache, group, heap, size);
 	}
 	return block ?: tlsf_block_alloc_aligned(heap, size, align);
 }

@@ -149,7 +149,7 @@ static TLSF_OUTLINE void *alloc_other(struct tlsf_cache *restrict cache, size_t 
 	struct tlsf_block *block;
 
 	tlsf_assume(size > LAST_EXACT && size <= TLSF_COMMON_REQUEST);
-	block = tlsf_cache_get_other(cache, cache->heap, bin, size);
+	block = cache->bin[bin] ? tlsf_cache_get_other(cache, cache->heap, bin, size) : NULL;
 	return block ? tlsf_hand_out(cache->heap, block) : alloc_missed(cache, size, 1, true);
 }
 

@@ -171,17 +171,15 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_pop(struct tlsf_cache *cache,
 }
 
 /*
- * Cuts a block of @size from the end of the chunk. The block before the chunk may
- * be freed meanwhile, which writes the chunk's header, so that is left as it is.
+ * Cuts a block of @size from the end of the chunk, which leaves a block there. The one before
+ * the chunk may be freed meanwhile, which writes the chunk's header, so that is left as it is.
  */
-static TLSF_INLINE struct tlsf_block *tlsf_cache_carve(struct tlsf_cache *cache,
-						       const struct tlsf_heap *heap, size_t size)
+static TLSF_INLINE struct tlsf_block *__tlsf_cache_carve(struct tlsf_cache *cache,
+							 const struct tlsf_heap *heap, size_t size)
 {
 	struct tlsf_block *chunk = tlsf_at(heap, cache->chunk), *block;
 	ptrdiff_t rest = cache->rest - (ptrdiff_t)size;
 
-	if (rest < (ptrdiff_t)TLSF_MIN_BLOCK)
-		return NULL;
 	tlsf_store_alone(cache->rest, rest);
 	cache->room += (ptrdiff_t)size;
 	block = tlsf_beyond(chunk, (size_t)rest);
@@ -189,6 +187,15 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_carve(struct tlsf_cache *cache,
 	tlsf_set_chunk_size(chunk, (size_t)rest);
 	tlsf_assume(block);
 	return block;
+}
+
+/* The same, for a chunk that may be too small. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_carve(struct tlsf_cache *cache,
+						       const struct tlsf_heap *heap, size_t size)
+{
+	if (cache->rest - (ptrdiff_t)size < (ptrdiff_t)TLSF_MIN_BLOCK)
+		return NULL;
+	return __tlsf_cache_carve(cache, heap, size);
 }
 
 /*
@@ -226,34 +233,25 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_count(struct tlsf_cache *cache,
 	return block;
 }
 
-/* The next two make up tlsf_cache_get(), for a port that keeps the second out of line. */
-static TLSF_INLINE struct tlsf_block *tlsf_cache_hit(struct tlsf_cache *cache,
-						     const struct tlsf_heap *heap, uint8_t bin,
-						     size_t request)
+/* Whether the chunk is sure to have a block for @request, which is quicker to tell than its size. */
+static TLSF_INLINE bool tlsf_chunk_holds(const struct tlsf_cache *cache, size_t request)
 {
-	struct tlsf_block *block;
-
-	if (tlsf_likely(cache->bin[bin]))
-		block = tlsf_cache_pop(cache, heap, &cache->bin[bin], request + TLSF_HEADER);
-	else
-		block = tlsf_cache_carve(cache, heap, tlsf_size_for(request));
-	return tlsf_cache_count(cache, block);
+	_Static_assert(TLSF_HEADER + TLSF_GRAIN <= TLSF_MIN_BLOCK, "a block may outgrow that margin");
+	return cache->rest >= (ptrdiff_t)(request + 2 * TLSF_MIN_BLOCK);
 }
 
+/* For a @request that its @bin has failed. */
 static TLSF_INLINE struct tlsf_block *tlsf_cache_get_other(struct tlsf_cache *cache,
 							   const struct tlsf_heap *heap,
 							   uint8_t bin, size_t request)
 {
 	struct tlsf_block *block = NULL;
 
-	if (cache->bin[bin]) {
-		/* A block that was large enough is unsealed, which a refill reports. */
-		if (tlsf_size(tlsf_at(heap, cache->bin[bin])) >= request + TLSF_HEADER)
-			return NULL;
-		if (cache->rest)
-			block = tlsf_cache_carve(cache, heap,
-						 tlsf_cache_new_size(cache, bin, request));
-	}
+	/* A block that was large enough is unsealed, which a refill reports. */
+	if (cache->bin[bin] && tlsf_size(tlsf_at(heap, cache->bin[bin])) >= request + TLSF_HEADER)
+		return NULL;
+	if (tlsf_chunk_holds(cache, request))
+		block = tlsf_cache_carve(cache, heap, tlsf_cache_new_size(cache, bin, request));
 	return tlsf_cache_count(cache, block ?: tlsf_cache_borrow(cache, heap, bin));
 }
 
@@ -262,9 +260,30 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_get(struct tlsf_cache *cache,
 						     const struct tlsf_heap *heap, size_t request)
 {
 	uint8_t bin = tlsf_bin_for(request);
+	struct tlsf_block *block = NULL;
 
-	return tlsf_cache_hit(cache, heap, bin, request) ?:
-	       tlsf_cache_get_other(cache, heap, bin, request);
+	if (tlsf_likely(cache->bin[bin]))
+		block = tlsf_cache_pop(cache, heap, &cache->bin[bin], request + TLSF_HEADER);
+	return tlsf_cache_count(cache, block) ?: tlsf_cache_get_other(cache, heap, bin, request);
+}
+
+/*
+ * The part of tlsf_cache_get() that fits a fast path's registers. If it fails although
+ * @bin has a block, tlsf_cache_get_other() does the rest.
+ */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_hit(struct tlsf_cache *cache,
+						     const struct tlsf_heap *heap, uint8_t bin,
+						     size_t request)
+{
+	struct tlsf_block *block;
+
+	if (tlsf_likely(cache->bin[bin]))
+		block = tlsf_cache_pop(cache, heap, &cache->bin[bin], request + TLSF_HEADER);
+	else if (tlsf_chunk_holds(cache, request))
+		block = __tlsf_cache_carve(cache, heap, tlsf_size_for(request));
+	else
+		block = tlsf_cache_borrow(cache, heap, bin);
+	return tlsf_cache_count(cache, block);
 }
 
 /* The top of the request's bin, if that happens to be aligned; @align is above the grain. */
