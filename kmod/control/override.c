@@ -143,6 +143,9 @@ static int parse(const char *text, struct tlsf_arena_config *config, unsigned in
 		if (config && !strcmp(name, config->name)) {
 			apply(&override, config);
 			*fail_every = override.fail_every ?: *fail_every;
+		} else if (config && !strcasecmp(name, config->name)) {
+			pr_warn("arenas: %s: not applied to %s, as the letter case differs\n", name,
+				config->name);
 		}
 	}
 	return 0;
