@@ -249,17 +249,6 @@ static void destroy_action(void *arena)
 	tlsf_arena_destroy(arena);
 }
 
-static bool named_by_another(const char *name, const struct device *dev)
-{
-	struct tlsf_arena *holder = tlsf_arena_find(name);
-	bool own = holder && holder->device == dev;
-
-	if (holder)
-		tlsf_arena_unref(holder);
-	return !own && tlsf_name_taken(name);
-}
-
-/* Devices on different buses can have one name. A device's second arena needs its own. */
 static struct tlsf_arena *create_for_device(struct device *dev, struct tlsf_arena_config config,
 					    const char *owner)
 {
@@ -269,16 +258,9 @@ static struct tlsf_arena *create_for_device(struct device *dev, struct tlsf_aren
 		config.flags |= TLSF_ARENA_NODE;
 		config.node = nearest_normal_node(dev_to_node(dev));
 	}
-	for (unsigned int nth = 1;; nth++) {
-		struct tlsf_arena *arena;
-
-		config.name = tlsf_name_from(name, dev_name(dev), nth);
-		if (named_by_another(name, dev))
-			continue;
-		arena = do_create(&config, owner, dev);
-		if (arena != ERR_PTR(-EEXIST) || !named_by_another(name, dev))
-			return arena;
-	}
+	guard(mutex)(&tlsf_naming_lock);
+	config.name = tlsf_name_for(name, dev, false);
+	return do_create(&config, owner, dev);
 }
 
 /* Use devm_tlsf_arena_create(). */

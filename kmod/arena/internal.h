@@ -4,6 +4,7 @@
  *
  * Locks, outermost first:
  *
+ *   naming_lock     From choosing a name after a device until it is registered.
  *   users           Readers are users who do not own the arena; reset and destroy write.
  *   events.lock     Delivering events.
  *   pending[].lock  Finishing a batch of pending frees.
@@ -179,6 +180,11 @@ struct tlsf_demand {
 	size_t level;			/* at this much in use */
 	size_t period_peak;
 	unsigned long period_end;
+
+	/* After a shrink. */
+	size_t shrunk_to;		/* its own bytes; SIZE_MAX once it has grown again */
+	size_t shrunk_under;		/* the peak at that time; 0 for no load */
+	unsigned int margin_order;	/* the next needs a hole of the reserve times 2^this */
 
 	/* Pauses of the caches. */
 	unsigned int paused;		/* intervals left */
@@ -632,7 +638,9 @@ void tlsf_work_init(struct tlsf_arena *arena, work_func_t release);
 void tlsf_work_cancel(struct tlsf_arena *arena);
 
 /* registry.c */
-const char *tlsf_name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text, unsigned int nth);
+extern struct mutex tlsf_naming_lock;
+
+const char *tlsf_name_for(char name[TLSF_ARENA_NAME_MAX + 1], const struct device *dev, bool pool);
 bool tlsf_name_taken(const char *name);
 int tlsf_register_name(struct tlsf_arena *arena);
 void tlsf_unregister_name(struct tlsf_arena *arena);

@@ -106,15 +106,11 @@ static struct tlsf_pool *create(struct device *dev, const struct tlsf_pool_confi
 static struct tlsf_pool *create_for_device(struct device *dev, struct tlsf_pool_config config,
 					   const char *owner, bool dma)
 {
-	struct tlsf_pool *pool = ERR_PTR(-EEXIST);
 	char name[TLSF_ARENA_NAME_MAX + 1];
 
-	for (unsigned int nth = 1; pool == ERR_PTR(-EEXIST); nth++) {
-		config.name = tlsf_name_from(name, dev_name(dev), nth);
-		if (!tlsf_name_taken(name))
-			pool = create(dev, &config, owner, dma);
-	}
-	return pool;
+	guard(mutex)(&tlsf_naming_lock);
+	config.name = tlsf_name_for(name, dev, true);
+	return create(dev, &config, owner, dma);
 }
 
 /* Use tlsf_pool_create(). */

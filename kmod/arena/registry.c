@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The arenas that exist: their names and their order. */
+#include <linux/device.h>
 #include <linux/hashtable.h>
 #include <linux/stringhash.h>
 #include <linux/xarray.h>
@@ -15,6 +16,9 @@ static DEFINE_HASHTABLE(names, 10);
 static unsigned int generation = 1;
 static u32 next_id;
 
+/* Held from tlsf_name_for() until that name is registered. */
+DEFINE_MUTEX(tlsf_naming_lock);
+
 const char *tlsf_name_error(const char *name)
 {
 	if (!name || !*name || strnlen(name, TLSF_ARENA_NAME_MAX + 1) > TLSF_ARENA_NAME_MAX)
@@ -25,7 +29,7 @@ const char *tlsf_name_error(const char *name)
 }
 
 /* Makes the @nth name for a device's, with '_' for each character that a name cannot have. */
-const char *tlsf_name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text, unsigned int nth)
+static void name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text, unsigned int nth)
 {
 	char suffix[12] = "";
 
@@ -37,7 +41,6 @@ const char *tlsf_name_from(char name[TLSF_ARENA_NAME_MAX + 1], const char *text,
 		if (!strchr(TLSF_NAME_CHARS, *c) || (c == name && *c == '.'))
 			*c = '_';
 	}
-	return name;
 }
 
 static unsigned int hash(const char *name)
@@ -55,6 +58,24 @@ static struct tlsf_arena *lookup(const char *name)
 			return arena;
 	}
 	return NULL;
+}
+
+/*
+ * Gives @dev's name, or the first free one after it: devices on different buses can have one
+ * name, and so can a device's pools. Only its second arena gets one that is taken.
+ */
+const char *tlsf_name_for(char name[TLSF_ARENA_NAME_MAX + 1], const struct device *dev, bool pool)
+{
+	lockdep_assert_held(&tlsf_naming_lock);
+	for (unsigned int nth = 1;; nth++) {
+		const struct tlsf_arena *holder;
+
+		name_from(name, dev_name(dev), nth);
+		guard(spinlock)(&arenas.xa_lock);
+		holder = lookup(name);
+		if (!holder || (!pool && !holder->granule && holder->device == dev))
+			return name;
+	}
 }
 
 void tlsf_arena_ref(struct tlsf_arena *arena)

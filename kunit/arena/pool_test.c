@@ -241,6 +241,7 @@ static void a_live_range_outlasts_its_pool(struct kunit *test)
 static void a_managed_pool_ends_with_its_device(struct kunit *test)
 {
 	const struct tlsf_pool_config named = { "kunit-pool-device", 64 }, nameless = { NULL, 64 };
+	const struct tlsf_arena_config arena = { .size = SZ_4K };
 	struct device *dev = kunit_device_register(test, named.name);
 
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, dev);
@@ -248,6 +249,8 @@ static void a_managed_pool_ends_with_its_device(struct kunit *test)
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, devm_tlsf_pool_create(dev, &nameless));
 	KUNIT_ASSERT_NOT_ERR_OR_NULL(test, devm_tlsf_pool_create(dev, &nameless));
 	KUNIT_EXPECT_EQ(test, PTR_ERR(devm_tlsf_pool_create(dev, &named)), -EEXIST);
+	KUNIT_EXPECT_NOT_ERR_OR_NULL(test, devm_tlsf_arena_create(dev, &arena));
+	KUNIT_EXPECT_EQ(test, PTR_ERR(devm_tlsf_arena_create(dev, &arena)), -EEXIST);
 	kunit_device_unregister(test, dev);
 	pool_from(test, named);
 }

@@ -167,7 +167,7 @@ static inline struct tlsf_arena *tlsf_arena_create(const struct tlsf_arena_confi
  * @dev: The device that owns it.
  * @config: As for tlsf_arena_create(). With a NULL name the arena is named
  *	after @dev and, unless @config names a node, uses @dev's. If that name is
- *	taken, as by a device on another bus, it gets ``:2``, ``:3`` and so on.
+ *	taken by a pool or by another device, it gets ``:2``, ``:3`` and so on.
  *
  * Context: May sleep.
  * Return: As tlsf_arena_create(). The caller must not destroy the arena.
