@@ -8,6 +8,9 @@
 #define TLSF_MISSED_FACTOR	3
 #define TLSF_MISSED_BASE	SZ_256K
 
+/* As the size that was blocked, it is less than any block: a flush is all that can help. */
+#define TLSF_FLUSH_ONLY		1
+
 static bool has_block(struct tlsf_arena *arena, size_t size)
 {
 	guard(tlsf_lock)(arena);
@@ -151,7 +154,7 @@ void tlsf_want_room(struct tlsf_arena *arena, size_t size)
 
 	/* Only a flush can help such a request, and only in external memory. */
 	if (region_for(arena, size) > min(ceiling, arena->shape.largest))
-		return raise_to(&shortage->blocked, 1);
+		return raise_to(&shortage->blocked, TLSF_FLUSH_ONLY);
 	WRITE_ONCE(shortage->own_bytes, READ_ONCE(arena->regions.own_bytes));
 	WRITE_ONCE(shortage->level, READ_ONCE(arena->heap.used) + size);
 	if (size > READ_ONCE(arena->regions.headroom))
@@ -183,9 +186,9 @@ static int serve_failed_requests(struct tlsf_arena *arena)
 		blocked = max(blocked, wanted);
 	if (blocked)
 		tlsf_caches_flush(arena);
-	if (blocked > 1 && err != -ENOMEM)
+	if (blocked > TLSF_FLUSH_ONLY && err != -ENOMEM)
 		err = tlsf_make_way(arena, blocked);
-	if (wanted || blocked > 1)
+	if (wanted || blocked > TLSF_FLUSH_ONLY)
 		tlsf_remember_failure(arena, READ_ONCE(shortage->own_bytes),
 				      READ_ONCE(shortage->level));
 	return err;

@@ -9,6 +9,9 @@
 #define TLSF_PAUSE_LENGTH	4U
 #define TLSF_PAUSE_BACKOFF_MAX	128U
 
+/* Eight default reserves are the whole arena. */
+#define TLSF_MARGIN_ORDER_MAX	3U
+
 static size_t cached_bytes(struct tlsf_arena *arena)
 {
 	struct tlsf_stats caches = {};
@@ -43,7 +46,9 @@ static const struct list_head *floor_end(struct tlsf_arena *arena)
 /* The free block that must remain at @capacity. Only a load needs the default reserve. */
 static size_t reserve_for(const struct tlsf_arena *arena, size_t need, size_t capacity)
 {
-	return tlsf_reserve_at(arena, need ? capacity : 0);
+	if (!need)
+		return tlsf_reserve_at(arena, 0);
+	return size_mul(tlsf_reserve_at(arena, capacity), BIT(arena->demand.margin_order));
 }
 
 /* Gives back empty regions, newest first, as long as @need bytes and the reserve remain. */
@@ -80,14 +85,43 @@ static void cut_to_floor(struct tlsf_arena *arena, size_t need)
 		tlsf_backing_free(new);
 }
 
+static size_t recent_peak(const struct tlsf_arena *arena)
+{
+	const struct tlsf_demand *demand = &arena->demand;
+
+	return max3(demand->peaks[0], demand->peaks[1], READ_ONCE(arena->heap.peak));
+}
+
+/*
+ * A load can keep dipping into the one hole that holds the reserve. Each time that the arena
+ * grows back under the same load, it needs twice the hole to shrink, until the load changes.
+ */
+static void adapt_margin(struct tlsf_arena *arena)
+{
+	struct tlsf_demand *demand = &arena->demand;
+	size_t peak = recent_peak(arena), before = demand->shrunk_under;
+
+	if (arena->regions.own_bytes > demand->shrunk_to) {
+		demand->margin_order = min(demand->margin_order + 1, TLSF_MARGIN_ORDER_MAX);
+		demand->shrunk_to = SIZE_MAX;
+	}
+	if (peak < before / 2 || peak >= before + before / 2)
+		demand->margin_order = 0;
+}
+
 /* Returns the bytes that went. */
 static size_t shrink(struct tlsf_arena *arena, size_t need, bool may_allocate)
 {
 	size_t before = arena->regions.own_bytes;
 
+	adapt_margin(arena);
 	release_empty(arena, need);
 	if (may_allocate)
 		cut_to_floor(arena, need);
+	if (arena->regions.own_bytes < before) {
+		arena->demand.shrunk_to = arena->regions.own_bytes;
+		arena->demand.shrunk_under = need ? recent_peak(arena) : 0;
+	}
 	return before - arena->regions.own_bytes;
 }
 
@@ -217,6 +251,7 @@ size_t tlsf_shrink(struct tlsf_arena *arena)
 	guard(tlsf_noio)(&arena->regions.lock);
 	forget_load(&arena->demand);
 	arena->demand.wait = 0;
+	arena->demand.shrunk_under = 0;
 	return shrink(arena, 0, true);
 }
 
@@ -254,7 +289,8 @@ size_t tlsf_shrink_for_reclaim(struct tlsf_arena *arena)
 	if (!mutex_trylock(&arena->regions.lock))
 		return 0;
 	tlsf_caches_flush_housekeeping(arena);
-	released = shrink(arena, busy_capacity(arena), false);
+	/* An arena that has just grown has no peaks yet, but its load needs the reserve. */
+	released = shrink(arena, busy_capacity(arena) ?: READ_ONCE(arena->heap.used), false);
 	mutex_unlock(&arena->regions.lock);
 	return released;
 }

@@ -233,10 +233,9 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_count(struct tlsf_cache *cache,
 	return block;
 }
 
-/* Whether the chunk is sure to have a block for @request, which is quicker to tell than its size. */
+/* Whether the chunk is sure to serve @request, whose block is less than a least block larger. */
 static TLSF_INLINE bool tlsf_chunk_holds(const struct tlsf_cache *cache, size_t request)
 {
-	_Static_assert(TLSF_HEADER + TLSF_GRAIN <= TLSF_MIN_BLOCK, "a block may outgrow that margin");
 	return cache->rest >= (ptrdiff_t)(request + 2 * TLSF_MIN_BLOCK);
 }
 

@@ -11,6 +11,8 @@
 #include <linux/sizes.h>
 #include <linux/tlsf.h>
 
+#include "../guest/await.h"
+
 /* What a block costs beyond its usable size, in an arena without padding. */
 #define ARENA_HEADER 8
 
@@ -26,18 +28,6 @@ struct arena_item {
 #define ARENA_SUITE(suite, cases)						\
 	static struct kunit_suite suite = { .name = #suite, .test_cases = cases };	\
 	kunit_test_suite(suite)
-
-/*
- * Waits for background work, and is false if that hangs. The limit is a minute on an
- * idle host. It counts polls and not time, so it stretches as the guest slows down.
- */
-#define arena_await(condition) ({						\
-	bool __met;								\
-										\
-	for (int __polls = 3000; !(__met = (condition)) && __polls; __polls--)	\
-		msleep(20);							\
-	__met;									\
-})
 
 #define ARENA_EVENTUALLY(test, condition) do {					\
 	bool __came = arena_await(condition);					\

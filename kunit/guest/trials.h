@@ -7,6 +7,8 @@
 #include <linux/sizes.h>
 #include <linux/tlsf.h>
 
+#include "await.h"
+
 /* A trial gets a new arena of its name, which lasts until "tidy" or the module's end. */
 struct trial {
 	struct tlsf_arena_config config;
@@ -20,15 +22,6 @@ extern struct trial trials_of_faults[], trials_of_promises[], trials_on_stock[];
 
 #define TRIAL_HOLDS(trial, condition) trial_holds(trial, condition, #condition)
 bool trial_holds(struct trial *trial, bool holds, const char *condition);
-
-/* Waits for background work, and is false if that hangs. It counts polls, and not time. */
-#define TRIAL_AWAIT(condition) ({						\
-	bool __met;								\
-										\
-	for (int __polls = 3000; !(__met = (condition)) && __polls; __polls--)	\
-		msleep(20);							\
-	__met;									\
-})
 
 struct tlsf_stats trial_stats(struct trial *trial);
 

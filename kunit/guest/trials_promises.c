@@ -69,7 +69,7 @@ static unsigned int rounds_to_learn(struct trial *trial, unsigned int count, siz
 	u64 grows = 0;
 
 	while (burst(trial->arena, count, size) &&
-	       TRIAL_HOLDS(trial, TRIAL_AWAIT(trial_stats(trial).grows > grows))) {
+	       TRIAL_HOLDS(trial, arena_await(trial_stats(trial).grows > grows))) {
 		rounds++;
 		grows = trial_stats(trial).grows;
 	}
@@ -86,7 +86,7 @@ static void for_a_shrink(struct trial *trial, void (*step)(struct trial *trial))
 	if (!TRIAL_HOLDS(trial, !IS_ERR(clock.arena)))
 		return;
 	tlsf_free(clock.arena, tlsf_alloc(clock.arena, 100, GFP_KERNEL));
-	TRIAL_HOLDS(trial, TRIAL_AWAIT((step(trial), trial_stats(&clock).shrinks)));
+	TRIAL_HOLDS(trial, arena_await((step(trial), trial_stats(&clock).shrinks)));
 	tlsf_arena_destroy(clock.arena);
 }
 
@@ -109,7 +109,7 @@ static void learn_from_failures(struct trial *trial)
 static void learn_from_a_near_miss(struct trial *trial)
 {
 	TRIAL_HOLDS(trial, !burst(trial->arena, 160, FRAME));
-	TRIAL_HOLDS(trial, TRIAL_AWAIT(trial_stats(trial).grows));
+	TRIAL_HOLDS(trial, arena_await(trial_stats(trial).grows));
 }
 
 static void large_burst(struct trial *trial)
@@ -165,7 +165,7 @@ static void return_to_the_floor(struct trial *trial)
 	}
 	TRIAL_HOLDS(trial, trial_stats(trial).capacity >= 32000000);
 	free_chain(trial->arena, chain);
-	TRIAL_HOLDS(trial, TRIAL_AWAIT((churn(trial), trial_stats(trial).capacity <= SZ_1M)));
+	TRIAL_HOLDS(trial, arena_await((churn(trial), trial_stats(trial).capacity <= SZ_1M)));
 }
 
 static void serve_more_than_the_floor_leaves(struct trial *trial)
@@ -175,7 +175,7 @@ static void serve_more_than_the_floor_leaves(struct trial *trial)
 	TRIAL_HOLDS(trial, block && !burst(trial->arena, 600, FRAME));
 	TRIAL_HOLDS(trial, trial_stats(trial).peak_capacity <= trial->config.max_size);
 	tlsf_free(trial->arena, block);
-	TRIAL_HOLDS(trial, TRIAL_AWAIT(trial_stats(trial).capacity == trial->config.size));
+	TRIAL_HOLDS(trial, arena_await(trial_stats(trial).capacity == trial->config.size));
 }
 
 struct retirer {
@@ -248,8 +248,8 @@ static void trim(struct trial *trial)
 }
 
 /*
- * Each region that it has grown keeps a block for good. A CPU's first call and growth may
- * interrupt, so the first comes early, and any hole holds the reserve.
+ * Each region that it has grown keeps a block for good. A CPU is interrupted once as it gets
+ * its cache, so that comes first: the caches will be paused later on.
  */
 static void leave_an_isolated_cpu_alone(struct trial *trial)
 {
@@ -268,7 +268,42 @@ static void leave_an_isolated_cpu_alone(struct trial *trial)
 	TRIAL_HOLDS(trial, !interrupts_during(trial, steady_load));
 	TRIAL_HOLDS(trial, trial_stats(trial).capacity > 4 * trial->config.size);
 	/* The probes do see an interrupt. */
-	TRIAL_HOLDS(trial, TRIAL_AWAIT(interrupts_during(trial, trim)));
+	TRIAL_HOLDS(trial, arena_await(interrupts_during(trial, trim)));
+}
+
+/* Only the hole that holds the default reserve is large enough. */
+static void dip_into_the_reserve(struct trial *trial)
+{
+	move_to(ISOLATED_CPU);
+	tlsf_free(trial->arena, tlsf_alloc(trial->arena, 100 * SZ_1K, GFP_ATOMIC));
+	move_to(1);
+}
+
+static void dip_for_a_while(struct trial *trial)
+{
+	for (int i = 0; i < 3; i++)
+		for_a_shrink(trial, dip_into_the_reserve);
+}
+
+/* The load never touches the region that it makes the arena grow by. */
+static void stop_shrinking_in_vain(struct trial *trial)
+{
+	void **pins = NULL, **gaps = NULL;
+
+	move_to(1);
+	for (int i = 0; i < 8; i++) {
+		add_to_chain(trial->arena, &gaps, 1, 70 * SZ_1K, GFP_KERNEL);
+		add_to_chain(trial->arena, &pins, 1, 36 * SZ_1K, GFP_KERNEL);
+		tlsf_arena_trim(trial->arena);
+	}
+	free_chain(trial->arena, gaps);
+	tlsf_arena_trim(trial->arena);
+	dip_for_a_while(trial);
+	TRIAL_HOLDS(trial, trial_stats(trial).grows);
+	TRIAL_HOLDS(trial, !interrupts_during(trial, dip_for_a_while));
+	TRIAL_HOLDS(trial, !trial_stats(trial).failures);
+	free_chain(trial->arena, pins);
+	TRIAL_HOLDS(trial, arena_await(trial_stats(trial).capacity == trial->config.size));
 }
 
 static void keep_failing(struct trial *trial)
@@ -371,7 +406,8 @@ struct trial trials_of_promises[] = {
 	{ { "rcu-fixed", SZ_512K }, outrun_grace_periods },
 	{ { "nmi-storm", SZ_4M, .flags = TLSF_ARENA_STRICT, .nmi_reserve = 4 * 224 },
 	  lose_no_record },
-	{ { "isolated", SZ_256K, SZ_16M, SZ_8K }, leave_an_isolated_cpu_alone },
+	{ { "isolated", SZ_256K, SZ_16M }, leave_an_isolated_cpu_alone },
+	{ { "isolated-cramped", SZ_1M, SZ_4M }, stop_shrinking_in_vain },
 	{ { "isolated-full", SZ_64K }, fail_quietly },
 	{ { "polling", SZ_256K, SZ_16M }, grow_under_a_polling_task },
 	{}
