@@ -75,18 +75,6 @@ static int grow_to(struct tlsf_arena *arena, size_t own_bytes, size_t size)
 	return err;
 }
 
-static size_t bytes_in_occupied_regions(struct tlsf_arena *arena)
-{
-	const struct tlsf_backing *backing;
-	size_t bytes = 0;
-
-	list_for_each_entry(backing, &arena->regions.list, node) {
-		if (!backing->external && !tlsf_region_is_empty(arena, backing))
-			bytes += backing->size;
-	}
-	return bytes;
-}
-
 /* Gives back empty regions until @new fits under the ceiling. The last stays until it is in. */
 static int trade(struct tlsf_arena *arena, struct tlsf_backing *new)
 {
@@ -124,7 +112,7 @@ int tlsf_make_way(struct tlsf_arena *arena, size_t size)
 	guard(tlsf_noio)(&arena->regions.lock);
 	if (has_block(arena, size))
 		return 0;
-	occupied = bytes_in_occupied_regions(arena);
+	occupied = tlsf_occupied_bytes(arena);
 	room = min(tlsf_ceiling(limits) - occupied, arena->shape.largest);
 	if (least > room || !tlsf_arena_live(arena) || tlsf_arena_frozen(arena))
 		return -ENOSPC;

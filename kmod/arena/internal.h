@@ -124,7 +124,6 @@ struct tlsf_backing {
 	struct kmem_cache *slab;	/* that @mem is an object of, or NULL */
 	void *alias;			/* a second mapping, for kmemleak to scan */
 	unsigned long *freed;		/* for a frozen arena: a bit for each least block */
-	struct list_head aside;		/* while it is out of the heap; @node is for RCU readers */
 	struct rcu_head rcu;
 };
 
@@ -536,6 +535,8 @@ enum tlsf_status tlsf_region_extract(struct tlsf_arena *arena, struct tlsf_backi
 bool tlsf_region_is_empty(struct tlsf_arena *arena, const struct tlsf_backing *backing);
 bool tlsf_region_replace(struct tlsf_arena *arena, struct tlsf_backing *old,
 			 struct tlsf_backing *new);
+int tlsf_region_cut(struct tlsf_arena *arena, struct tlsf_backing *old, size_t excess);
+size_t tlsf_occupied_bytes(struct tlsf_arena *arena);
 void tlsf_count_growth(struct tlsf_arena *arena, size_t size);
 void tlsf_release_region(struct tlsf_arena *arena, struct tlsf_backing *backing);
 void tlsf_region_dispose(struct tlsf_backing *backing);

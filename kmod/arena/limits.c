@@ -32,16 +32,16 @@ static struct tlsf_limits rounded(const struct tlsf_arena *arena, const struct t
 	};
 }
 
-static void free_all(struct list_head *aside)
+static void free_all(struct list_head *fresh)
 {
 	struct tlsf_backing *backing, *next;
 
-	list_for_each_entry_safe(backing, next, aside, aside)
+	list_for_each_entry_safe(backing, next, fresh, node)
 		tlsf_backing_free(backing);
 }
 
 /* Allocates all that the arena lacks of @floor, or nothing. */
-static int alloc_floor(struct tlsf_arena *arena, size_t floor, struct list_head *aside)
+static int alloc_floor(struct tlsf_arena *arena, size_t floor, struct list_head *fresh)
 {
 	size_t lacking = floor - min(floor, arena->regions.own_bytes);
 
@@ -52,21 +52,21 @@ static int alloc_floor(struct tlsf_arena *arena, size_t floor, struct list_head 
 		struct tlsf_backing *backing = tlsf_backing_alloc(arena, size);
 
 		if (!backing) {
-			free_all(aside);
+			free_all(fresh);
 			return -ENOMEM;
 		}
-		list_add_tail(&backing->aside, aside);
+		list_add_tail(&backing->node, fresh);
 		lacking -= size;
 	}
 	return 0;
 }
 
 /* Only a frozen heap refuses a region. */
-static void insert_all(struct tlsf_arena *arena, struct list_head *aside, bool is_growth)
+static void insert_all(struct tlsf_arena *arena, struct list_head *fresh, bool is_growth)
 {
 	struct tlsf_backing *backing, *next;
 
-	list_for_each_entry_safe(backing, next, aside, aside) {
+	list_for_each_entry_safe(backing, next, fresh, node) {
 		if (tlsf_region_insert(arena, backing))
 			tlsf_region_dispose(backing);
 		else if (is_growth)
@@ -97,41 +97,55 @@ int tlsf_limits_init(struct tlsf_arena *arena, const struct tlsf_limits *limits)
 	return init_floor(arena, limits) ?: limits->reserve ? tlsf_refill(arena) : 0;
 }
 
-static void set_empty_regions_aside(struct tlsf_arena *arena, struct list_head *aside)
+/* Gives back empty regions, down to @floor. At no moment does a caller find less than that. */
+static int lower_to(struct tlsf_arena *arena, size_t floor)
 {
-	struct tlsf_backing *backing, *next;
+	struct tlsf_backing *old, *older;
 
-	tlsf_caches_flush(arena);
-	list_for_each_entry_safe(backing, next, &arena->regions.list, node) {
-		if (!backing->external && !tlsf_region_extract(arena, backing, 0))
-			list_add_tail(&backing->aside, aside);
+	list_for_each_entry_safe_reverse(old, older, &arena->regions.list, node) {
+		size_t excess = arena->regions.own_bytes - min(arena->regions.own_bytes, floor);
+
+		if (!excess || old->external || !tlsf_region_is_empty(arena, old))
+			continue;
+		if (old->size >= excess + tlsf_least_region(arena)) {
+			if (old->size - excess > tlsf_backing_affordable(arena) ||
+			    tlsf_region_cut(arena, old, excess))
+				return -ENOMEM;
+		} else if (!tlsf_region_extract(arena, old, 0)) {
+			tlsf_release_region(arena, old);
+		}
 	}
+	return 0;
 }
 
-/* A region cannot be cut short, so to get smaller the arena trades its empty ones for new. */
+/* 0, -EBUSY or -ENOMEM. A region may come into use meanwhile, so the ceiling is tested twice. */
+static int lower(struct tlsf_arena *arena, const struct tlsf_limits *limits)
+{
+	int err;
+
+	if (limits->size >= arena->regions.limits.size &&
+	    tlsf_ceiling(limits) >= arena->regions.own_bytes)
+		return 0;
+	tlsf_caches_flush(arena);
+	if (tlsf_occupied_bytes(arena) > tlsf_ceiling(limits))
+		return -EBUSY;
+	err = lower_to(arena, limits->size);
+	return err ?: arena->regions.own_bytes > tlsf_ceiling(limits) ? -EBUSY : 0;
+}
+
 static int resize(struct tlsf_arena *arena, const struct tlsf_limits *limits, const char **why)
 {
-	struct tlsf_backing *backing, *next;
-	LIST_HEAD(empty);
 	LIST_HEAD(fresh);
-	int err = -EBUSY;
+	int err = lower(arena, limits) ?: alloc_floor(arena, limits->size, &fresh);
 
-	if (limits->size < arena->regions.limits.size ||
-	    tlsf_ceiling(limits) < arena->regions.own_bytes)
-		set_empty_regions_aside(arena, &empty);
-	if (arena->regions.own_bytes <= tlsf_ceiling(limits))
-		err = alloc_floor(arena, limits->size, &fresh);
 	if (err) {
 		*why = err == -EBUSY ? "regions that hold live blocks exceed the new ceiling" :
 				       "the machine has too little free memory for that size";
-		synchronize_rcu();	/* before their list nodes are used again */
-		insert_all(arena, &empty, false);
+		tlsf_kick(arena, TLSF_JOB_REFILL);	/* for any of the floor that has gone */
 		return err;
 	}
 	insert_all(arena, &fresh, true);
 	tlsf_regions_set_limits(arena, limits);
-	list_for_each_entry_safe(backing, next, &empty, aside)
-		tlsf_release_region(arena, backing);
 	return 0;
 }
 

@@ -79,7 +79,7 @@ static noinline struct tlsf_block *alloc_harder(struct tlsf_arena *arena, bool c
 	struct tlsf_request request = { slots - TLSF_HEADER, align, gfp, caller };
 	struct tlsf_block *block = NULL;
 
-	if (gfpflags_allow_blocking(gfp) || arena->nmi)
+	if (tlsf_may_try_harder(arena, gfp))
 		block = tlsf_alloc_harder(arena, &request, contended);
 	if (!block)
 		tlsf_alloc_failed(arena, &request, contended);
@@ -137,7 +137,7 @@ static __always_inline struct tlsf_block *alloc_hit(struct tlsf_arena *arena, si
 	return block;
 }
 
-static __always_inline int give_range(const struct tlsf_pool *pool, const struct tlsf_block *block,
+static __always_inline int fill_range(const struct tlsf_pool *pool, const struct tlsf_block *block,
 				      size_t slots, struct tlsf_range *range)
 {
 	range->size = bytes_of(pool, slots);
@@ -145,7 +145,7 @@ static __always_inline int give_range(const struct tlsf_pool *pool, const struct
 	return 0;
 }
 
-static __always_inline void *give_buffer(const struct tlsf_pool *pool,
+static __always_inline void *make_buffer(const struct tlsf_pool *pool,
 					 const struct tlsf_block *block, size_t slots, gfp_t gfp,
 					 dma_addr_t *dma)
 {
@@ -178,7 +178,7 @@ static noinline notrace int alloc_any(struct tlsf_pool *pool, size_t size, size_
 		return -ENOMEM;
 	if (unlikely(arena->flags & TLSF_ARENA_DEBUG))
 		tlsf_write_owner(block, caller);
-	give_range(pool, block, slots, range);
+	fill_range(pool, block, slots, range);
 	if (clears(pool, gfp))
 		clear((void *)range->start, range->size);
 	trace_tlsf_alloc(arena->name, tlsf_payload(block), size, align);
@@ -204,7 +204,7 @@ static noinline notrace int range_missed(struct tlsf_pool *pool, size_t slots, s
 {
 	struct tlsf_block *block = alloc_missed(&pool->arena, slots, 0, gfp, cpu, caller);
 
-	return block ? give_range(pool, block, slots, range) : -ENOMEM;
+	return block ? fill_range(pool, block, slots, range) : -ENOMEM;
 }
 
 /**
@@ -238,7 +238,7 @@ notrace int tlsf_pool_alloc(struct tlsf_pool *pool, size_t size, size_t align, g
 	block = alloc_hit(&pool->arena, slots, 0, &cpu);
 	if (!block)
 		return range_missed(pool, slots, cpu, gfp, range, _RET_IP_);
-	return give_range(pool, block, slots, range);
+	return fill_range(pool, block, slots, range);
 }
 EXPORT_SYMBOL_GPL(tlsf_pool_alloc);
 
@@ -248,7 +248,7 @@ static noinline notrace void *buffer_missed(struct tlsf_pool *pool, size_t slots
 {
 	struct tlsf_block *block = alloc_missed(&pool->arena, slots, 0, gfp, cpu, caller);
 
-	return block ? give_buffer(pool, block, slots, gfp, dma) : NULL;
+	return block ? make_buffer(pool, block, slots, gfp, dma) : NULL;
 }
 
 static noinline notrace void *buffer_slow(struct tlsf_pool *pool, size_t size, gfp_t gfp,
@@ -290,7 +290,7 @@ notrace void *tlsf_dma_alloc(struct tlsf_pool *pool, size_t size, gfp_t gfp, dma
 	block = alloc_hit(&pool->arena, slots, 0, &cpu);
 	if (!block)
 		return buffer_missed(pool, slots, gfp, dma, cpu, _RET_IP_);
-	return give_buffer(pool, block, slots, gfp, dma);
+	return make_buffer(pool, block, slots, gfp, dma);
 }
 EXPORT_SYMBOL_GPL(tlsf_dma_alloc);
 

@@ -182,6 +182,19 @@ bool tlsf_region_is_empty(struct tlsf_arena *arena, const struct tlsf_backing *b
 	       start == place.first;
 }
 
+/* The sizes of the arena's own regions that hold a block. */
+size_t tlsf_occupied_bytes(struct tlsf_arena *arena)
+{
+	const struct tlsf_backing *backing;
+	size_t bytes = 0;
+
+	list_for_each_entry(backing, &arena->regions.list, node) {
+		if (!backing->external && !tlsf_region_is_empty(arena, backing))
+			bytes += backing->size;
+	}
+	return bytes;
+}
+
 void tlsf_count_growth(struct tlsf_arena *arena, size_t size)
 {
 	scoped_guard(tlsf_lock, arena)
@@ -235,6 +248,18 @@ bool tlsf_region_replace(struct tlsf_arena *arena, struct tlsf_backing *old,
 	tlsf_release_region(arena, old);
 	tlsf_count_growth(arena, new->size);
 	return true;
+}
+
+/* Trades @old, if it is still empty by then, for one that is @excess smaller: 0 or -ENOMEM. */
+int tlsf_region_cut(struct tlsf_arena *arena, struct tlsf_backing *old, size_t excess)
+{
+	struct tlsf_backing *new = tlsf_backing_alloc(arena, old->size - excess);
+
+	if (!new)
+		return -ENOMEM;
+	if (!tlsf_region_replace(arena, old, new))
+		tlsf_backing_free(new);
+	return 0;
 }
 
 /* Frees a region that is out of the heap, or returns it to the caller. */

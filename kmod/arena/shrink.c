@@ -73,16 +73,13 @@ static void cut_to_floor(struct tlsf_arena *arena, size_t need)
 {
 	size_t excess = above_floor(arena), rest = tlsf_capacity(arena) - excess;
 	size_t least = tlsf_least_region(arena) + reserve_for(arena, need, rest);
-	struct tlsf_backing *old, *new;
+	struct tlsf_backing *old;
 
 	if (!excess || !arena->regions.limits.size || rest < need)
 		return;
 	old = list_entry(floor_end(arena), struct tlsf_backing, node);
-	if (old->size < excess + least || !tlsf_region_is_empty(arena, old))
-		return;
-	new = tlsf_backing_alloc(arena, old->size - excess);
-	if (new && !tlsf_region_replace(arena, old, new))
-		tlsf_backing_free(new);
+	if (old->size >= excess + least && tlsf_region_is_empty(arena, old))
+		tlsf_region_cut(arena, old, excess);
 }
 
 static size_t recent_peak(const struct tlsf_arena *arena)
