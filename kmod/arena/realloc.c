@@ -190,12 +190,7 @@ static __always_inline struct tlsf_block *hit(struct tlsf_arena *arena, const st
 	cpu = tlsf_cpu_get(arena);
 	if (!cpu)
 		return NULL;
-	/* Looking deeper for an aligned block would make this the longest call of all. */
-	if (change->request.align > TLSF_GRAIN)
-		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, payload,
-					       change->request.align);
-	else
-		block = tlsf_cache_get(&cpu->cache, &arena->heap, payload);
+	block = tlsf_cache_get_for_move(&cpu->cache, &arena->heap, payload, change->request.align);
 	tlsf_cpu_put(cpu);
 	return block;
 }

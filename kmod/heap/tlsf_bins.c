@@ -329,25 +329,15 @@ enum tlsf_status tlsf_cache_overflow(struct tlsf_cache *cache, const struct tlsf
 }
 
 /*
- * The least hole for a chunk of up to @most bytes: smaller ones would soon bring the cache back.
- * A cache that only allocates wants all of it, which another will then free as one run.
- */
-static TLSF_INLINE size_t good_hole(const struct tlsf_cache *cache, const struct tlsf_heap *heap,
-				    size_t size, size_t most)
-{
-	if (cache->batch == TLSF_CHUNK_MAX && tlsf_has_block(heap, most))
-		return most;
-	return TLSF_AT_LEAST(at_most(most / 4, TLSF_GOOD_HOLE), size);
-}
-
-/*
  * Takes a chunk of up to @most bytes, and gives its last @size. The chunk is a multiple
- * of that, so a load of one size leaves no hole that it cannot use.
+ * of that, so a load of one size leaves no hole that it cannot use. Without @any_hole it
+ * passes over holes that would soon bring the cache back. Asking for all of @most would
+ * speed up hand-offs, but blocks that are freed out of order then need nearly twice the room.
  */
 static TLSF_INLINE struct tlsf_block *new_chunk(struct tlsf_cache *cache, struct tlsf_heap *heap,
 						size_t size, size_t most, bool any_hole)
 {
-	size_t least = any_hole ? size : good_hole(cache, heap, size, most);
+	size_t least = any_hole ? size : TLSF_AT_LEAST(at_most(most / 4, TLSF_GOOD_HOLE), size);
 	struct tlsf_block *chunk = tlsf_block_alloc_run(heap, size, least, most);
 
 	if (!chunk || tlsf_size(chunk) == size)

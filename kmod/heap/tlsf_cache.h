@@ -363,6 +363,16 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_get_aligned(struct tlsf_cache *
 	return NULL;
 }
 
+/* For a realloc, which has too much else to do to look deeper for an aligned block. */
+static TLSF_INLINE struct tlsf_block *tlsf_cache_get_for_move(struct tlsf_cache *cache,
+							      const struct tlsf_heap *heap,
+							      size_t request, size_t align)
+{
+	if (align > TLSF_GRAIN)
+		return tlsf_cache_hit_aligned(cache, heap, request, align);
+	return tlsf_cache_get(cache, heap, request);
+}
+
 /* Adds the block from @start to @end to the open run, if they touch. Carving goes downwards. */
 static TLSF_INLINE bool tlsf_cache_join(struct tlsf_cache *cache, tlsf_off_t start, tlsf_off_t end)
 {

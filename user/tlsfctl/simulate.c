@@ -138,7 +138,8 @@ static struct tlsf_block *grow(struct arena *arena, struct tlsf_block *old, size
 	struct tlsf_block *block = NULL;
 
 	if (goes_to_cache(arena, size - TLSF_HEADER) && !tlsf_might_grow(heap, old))
-		block = cached_block(arena, size - TLSF_HEADER, align);
+		block = tlsf_cache_get_for_move(&arena->cpu->cache, heap, size - TLSF_HEADER,
+						align);
 	if (!block) {
 		block = old;
 		room = tlsf_find_room(heap, &block, size, arena->machine.cpus, TLSF_ROOM_BELOW);
