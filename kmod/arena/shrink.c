@@ -27,40 +27,67 @@ static size_t above_floor(const struct tlsf_arena *arena)
 	return own - min(own, READ_ONCE(arena->regions.limits.size));
 }
 
-/* The oldest regions make up the floor: gives the newest of them, or the list's head. */
-static const struct list_head *floor_end(struct tlsf_arena *arena)
+/* The oldest regions that make up *@size: gives the newest, or the list's head, and their sum. */
+static const struct list_head *oldest_end(struct tlsf_arena *arena, size_t *size)
 {
 	const struct list_head *last = &arena->regions.list;
 	const struct tlsf_backing *backing;
 	size_t bytes = 0;
 
 	list_for_each_entry(backing, &arena->regions.list, node) {
-		if (bytes >= arena->regions.limits.size)
+		if (bytes >= *size)
 			break;
 		bytes += backing->external ? 0 : backing->size;
 		last = &backing->node;
 	}
+	*size = bytes;
 	return last;
+}
+
+static const struct list_head *floor_end(struct tlsf_arena *arena)
+{
+	return oldest_end(arena, &(size_t){ arena->regions.limits.size });
+}
+
+/*
+ * The last region that stays even if it is empty. A load can leave a large region only for smaller
+ * ones. So the oldest that hold @need stay if they are under half of the arena, and else an eighth.
+ */
+static const struct list_head *kept_end(struct tlsf_arena *arena, size_t need)
+{
+	size_t own = arena->regions.own_bytes, floor = arena->regions.limits.size;
+	size_t bytes = max(need, floor);
+	const struct list_head *end = oldest_end(arena, &bytes);
+
+	if (bytes < own / 2)
+		return end;
+	bytes = max(min(need, own / 8), floor);
+	return oldest_end(arena, &bytes);
 }
 
 /* The free block that must remain at @capacity. Only a load needs the default reserve. */
 static size_t reserve_for(const struct tlsf_arena *arena, size_t need, size_t capacity)
 {
+	unsigned int order = arena->demand.margin_order;
+
 	if (!need)
 		return tlsf_reserve_at(arena, 0);
-	return size_mul(tlsf_reserve_at(arena, capacity), BIT(arena->demand.margin_order));
+	/* No region may have a hole of half the capacity, which must not stop a large shrink. */
+	if (capacity / 4 > need)
+		order = min(order, 1U);
+	return size_mul(tlsf_reserve_at(arena, capacity), BIT(order));
 }
 
 /* Gives back empty regions, newest first, as long as @need bytes and the reserve remain. */
 static void release_empty(struct tlsf_arena *arena, size_t need)
 {
-	const struct list_head *floor = floor_end(arena);
+	const struct list_head *kept = kept_end(arena, need);
 	struct tlsf_backing *backing, *older;
 
 	list_for_each_entry_safe_reverse(backing, older, &arena->regions.list, node) {
 		size_t rest = tlsf_capacity(arena) - backing->size;
 
-		if (&backing->node == floor)
+		if (&backing->node == kept)
 			break;
 		if (!backing->external && rest >= need &&
 		    !tlsf_region_extract(arena, backing, reserve_for(arena, need, rest)))

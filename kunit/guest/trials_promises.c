@@ -168,6 +168,23 @@ static void return_to_the_floor(struct trial *trial)
 	TRIAL_HOLDS(trial, arena_await((churn(trial), trial_stats(trial).capacity <= SZ_1M)));
 }
 
+/* The load is too large for the floor alone, and rests in a large region while others empty. */
+static void leave_a_large_region(struct trial *trial)
+{
+	void **chain = NULL;
+
+	prandom_seed_state(&random, 1);
+	move_to(1);
+	TRIAL_HOLDS(trial, tlsf_alloc(trial->arena, 120 * SZ_1K, GFP_KERNEL));
+	add_to_chain(trial->arena, &chain, 5000, SZ_1K, GFP_KERNEL);
+	for (int i = 0; i < CHURN_BLOCKS; i++)
+		churned[i] = tlsf_alloc(trial->arena, churn_size(), GFP_KERNEL);
+	free_chain(trial->arena, chain);
+	TRIAL_HOLDS(trial, arena_await(trial_stats(trial).capacity < 5 * SZ_1M));
+	for_a_shrink(trial, do_nothing);
+	TRIAL_HOLDS(trial, arena_await((churn(trial), trial_stats(trial).capacity <= SZ_1M)));
+}
+
 static void serve_more_than_the_floor_leaves(struct trial *trial)
 {
 	void *block = tlsf_alloc(trial->arena, 5 * SZ_1M, GFP_KERNEL);
@@ -401,6 +418,7 @@ struct trial trials_of_promises[] = {
 	{ { "reclaim", SZ_1M, SZ_64M }, burst_under_reclaim },
 	{ { "reserve", SZ_256K, SZ_4M, 400000 }, use_the_reserve_at_once },
 	{ { "floor", SZ_256K, SZ_64M }, return_to_the_floor },
+	{ { "floor-late", SZ_256K, SZ_64M }, leave_a_large_region },
 	{ { "beyond-floor", SZ_4M, 6 * SZ_1M }, serve_more_than_the_floor_leaves },
 	{ { "rcu-growing", SZ_256K, SZ_32M }, outrun_grace_periods },
 	{ { "rcu-fixed", SZ_512K }, outrun_grace_periods },
