@@ -389,7 +389,7 @@ static __always_inline void *alloc_fast(struct tlsf_arena *arena, size_t size, s
 	if (align > TLSF_GRAIN)
 		block = tlsf_cache_hit_aligned(&cpu->cache, &arena->heap, size, align);
 	else
-		block = tlsf_cache_hit(&cpu->cache, &arena->heap, bin, size);
+		block = tlsf_cache_hit(&cpu->cache, &arena->heap, bin, size, false);
 	if (!block && align <= TLSF_GRAIN)
 		return alloc_other(arena, size, gfp, caller ?: _RET_IP_, cpu);
 	tlsf_cpu_put(cpu);

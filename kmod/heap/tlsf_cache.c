@@ -162,7 +162,7 @@ static TLSF_INLINE void *alloc_common(struct tlsf_cache *cache, size_t size)
 	if (!is_current(cache))
 		return alloc_rare(cache, size);
 	bin = tlsf_bin_for(size);
-	block = tlsf_cache_hit(cache, cache->heap, bin, size);
+	block = tlsf_cache_hit(cache, cache->heap, bin, size, true);
 	return block ? tlsf_hand_out(cache->heap, block) : alloc_other(cache, size, bin);
 }
 

@@ -233,10 +233,15 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_count(struct tlsf_cache *cache,
 	return block;
 }
 
-/* Whether the chunk is sure to serve @request, whose block is less than a least block larger. */
-static TLSF_INLINE bool tlsf_chunk_holds(const struct tlsf_cache *cache, size_t request)
+/*
+ * Whether the chunk is sure to serve @request, which is quicker to tell than its block's size.
+ * The test is exact for a caller that knows the block to be larger than the least: @not_tiny.
+ */
+static TLSF_INLINE bool tlsf_chunk_holds(const struct tlsf_cache *cache, size_t request,
+					 bool not_tiny)
 {
-	return cache->rest >= (ptrdiff_t)(request + 2 * TLSF_MIN_BLOCK);
+	return cache->rest >=
+	       (ptrdiff_t)(request + (not_tiny ? TLSF_HEADER : TLSF_MIN_BLOCK) + TLSF_MIN_BLOCK);
 }
 
 /* For a @request that its @bin has failed. */
@@ -249,7 +254,7 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_get_other(struct tlsf_cache *ca
 	/* A block that was large enough is unsealed, which a refill reports. */
 	if (cache->bin[bin] && tlsf_size(tlsf_at(heap, cache->bin[bin])) >= request + TLSF_HEADER)
 		return NULL;
-	if (tlsf_chunk_holds(cache, request))
+	if (tlsf_chunk_holds(cache, request, false))
 		block = tlsf_cache_carve(cache, heap, tlsf_cache_new_size(cache, bin, request));
 	return tlsf_cache_count(cache, block ?: tlsf_cache_borrow(cache, heap, bin));
 }
@@ -272,13 +277,13 @@ static TLSF_INLINE struct tlsf_block *tlsf_cache_get(struct tlsf_cache *cache,
  */
 static TLSF_INLINE struct tlsf_block *tlsf_cache_hit(struct tlsf_cache *cache,
 						     const struct tlsf_heap *heap, uint8_t bin,
-						     size_t request)
+						     size_t request, bool not_tiny)
 {
 	struct tlsf_block *block;
 
 	if (tlsf_likely(cache->bin[bin]))
 		block = tlsf_cache_pop(cache, heap, &cache->bin[bin], request + TLSF_HEADER);
-	else if (tlsf_chunk_holds(cache, request))
+	else if (tlsf_chunk_holds(cache, request, not_tiny))
 		block = __tlsf_cache_carve(cache, heap, tlsf_size_for(request));
 	else
 		block = tlsf_cache_borrow(cache, heap, bin);
