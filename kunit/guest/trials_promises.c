@@ -86,7 +86,8 @@ static void for_a_shrink(struct trial *trial, void (*step)(struct trial *trial))
 	if (!TRIAL_HOLDS(trial, !IS_ERR(clock.arena)))
 		return;
 	tlsf_free(clock.arena, tlsf_alloc(clock.arena, 100, GFP_KERNEL));
-	TRIAL_HOLDS(trial, arena_await((step(trial), trial_stats(&clock).shrinks)));
+	if (TRIAL_HOLDS(trial, !trial_stats(&clock).failures))
+		TRIAL_HOLDS(trial, arena_await((step(trial), trial_stats(&clock).shrinks)));
 	tlsf_arena_destroy(clock.arena);
 }
 
