@@ -171,9 +171,11 @@ struct tlsf_shortage {
 struct tlsf_demand {
 	size_t peaks[2];		/* the most in use in each of the last two intervals */
 	size_t peak_used;		/* and in any; under the arena's lock */
-	size_t cached;			/* at the end of the last */
+	size_t live, cached;		/* at the end of the last */
+	size_t burst;			/* the last peak that rose from under half of it */
+	unsigned long burst_expiry;
 
-	/* After a failure. */
+	/* After a failure, or a burst that recurs. */
 	size_t kept;			/* the capacity that stays */
 	size_t too_small;		/* the capacity that failed, */
 	size_t level;			/* at this much in use */

@@ -185,22 +185,46 @@ static void age_memory(struct tlsf_arena *arena, size_t peak)
 	demand->period_end = jiffies + TLSF_MEMORY_PERIOD;
 }
 
+/*
+ * A burst that growth kept up with may not be so lucky again. So once the @live bytes have risen
+ * from under half twice within a period, their @peak is remembered as if a request had failed.
+ */
+static void note_burst(struct tlsf_arena *arena, size_t peak, size_t live)
+{
+	struct tlsf_demand *demand = &arena->demand;
+	size_t need = tlsf_capacity_for(arena, min(peak, demand->burst));
+
+	if (demand->live >= live / 2)
+		return;
+	if (demand->live < demand->burst / 2 && time_before(jiffies, demand->burst_expiry)) {
+		if (!demand->kept)
+			demand->period_end = jiffies + TLSF_MEMORY_PERIOD;
+		demand->kept = max(demand->kept, need);
+	}
+	demand->burst = peak;
+	demand->burst_expiry = jiffies + TLSF_MEMORY_PERIOD;
+}
+
 /* Ends an interval, and returns the least that can have been live at its peak. */
 static size_t sample(struct tlsf_arena *arena)
 {
 	struct tlsf_demand *demand = &arena->demand;
-	size_t peak, cached = demand->cached;
+	size_t peak, used, live, cached = cached_bytes(arena);
 
 	scoped_guard(tlsf_lock, arena) {
 		peak = arena->heap.peak;
+		used = arena->heap.used;
 		demand->peak_used = max(demand->peak_used, peak);
-		arena->heap.peak = arena->heap.used;
+		arena->heap.peak = used;
 	}
+	live = peak - min(peak, max(cached, demand->cached));
+	note_burst(arena, peak, live);
 	demand->peaks[1] = demand->peaks[0];
 	demand->peaks[0] = peak;
-	demand->cached = cached_bytes(arena);
+	demand->cached = cached;
+	demand->live = used - min(used, cached);
 	age_memory(arena, peak);
-	return peak - min(peak, max(cached, demand->cached));
+	return live;
 }
 
 static void end_pause(struct tlsf_arena *arena)
@@ -275,6 +299,7 @@ size_t tlsf_shrink(struct tlsf_arena *arena)
 	guard(tlsf_noio)(&arena->regions.lock);
 	forget_load(&arena->demand);
 	arena->demand.wait = 0;
+	arena->demand.burst = 0;
 	arena->demand.shrunk_under = 0;
 	return shrink(arena, 0, true);
 }

@@ -106,11 +106,16 @@ static void learn_from_failures(struct trial *trial)
 	TRIAL_HOLDS(trial, trial_stats(trial).capacity == trial->config.size);
 }
 
-/* The burst fits, but leaves less than the reserve. */
+/* The burst fits, but leaves less than the reserve. The second time, the arena remembers it. */
 static void learn_from_a_near_miss(struct trial *trial)
 {
 	TRIAL_HOLDS(trial, !burst(trial->arena, 160, FRAME));
-	TRIAL_HOLDS(trial, arena_await(trial_stats(trial).grows));
+	TRIAL_HOLDS(trial, arena_await(trial_stats(trial).shrinks));
+	TRIAL_HOLDS(trial, !burst(trial->arena, 160, FRAME));
+	TRIAL_HOLDS(trial, arena_await(trial_stats(trial).grows == 2));
+	for (int i = 0; i < 3; i++)
+		for_a_shrink(trial, do_nothing);
+	TRIAL_HOLDS(trial, !burst(trial->arena, 200, FRAME) && trial_stats(trial).shrinks == 1);
 }
 
 static void large_burst(struct trial *trial)
